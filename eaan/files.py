@@ -7,10 +7,10 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from eaan.errors import DiskFull, EaanError
 
 Result = TypeVar("Result")
+Migration = Callable[[dict[str, Any], Path], dict[str, Any]]  # a file's JSON and its path, to the next version's JSON
 _WINDOWS = sys.platform == "win32"
 
 
@@ -112,9 +113,10 @@ def explain_invalid(error: ValidationError) -> str:
 
 
 class Stored(BaseModel):
-    """A JSON file with a format version. A subclass raises `format` when its layout changes."""
+    """A JSON file with a format version. A subclass raises `format` when its layout changes, and adds a migration."""
 
     model_config = ConfigDict(extra="forbid")
+    migrations: ClassVar[Mapping[int, Migration]] = {}  # from `eaan.migrations`, by the version that each reads
     format: int = 1
 
     def write(self, path: Path) -> None:
@@ -138,6 +140,12 @@ class Stored(BaseModel):
             raise EaanError(f"{path} was not written by EAAN Explorer: it has no format version.")
         if version > cls.model_fields["format"].default:
             raise EaanError(f"{path} has the newer format version {version}. Upgrade EAAN Explorer to open it.")
+        try:
+            for old, migrate in sorted(cls.migrations.items()):
+                if old >= version:
+                    raw = migrate(raw, path) | {"format": old + 1}
+        except (LookupError, TypeError, AttributeError) as error:
+            raise EaanError(f"{path} is damaged, or of another kind: {error!r}") from None
         try:
             return cls.model_validate(raw)
         except ValidationError as error:

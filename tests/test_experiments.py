@@ -14,13 +14,14 @@ from eaan.data.photos import load_photo
 from eaan.errors import EaanError
 from eaan.experiments import ablation, measures, runner
 from eaan.experiments.evaluation import contenders, evaluate
-from eaan.experiments.evaluation_set import Details, hidden_tags, prepare_set
+from eaan.experiments.evaluation_set import Details, prepare_set
 from eaan.experiments.fitness import Validation
 from eaan.experiments.grounding import presence
 from eaan.experiments.measures import retrieval
 from eaan.experiments.methods import Method, of_run
 from eaan.experiments.near_misses import read_near_misses
 from eaan.experiments.robustness import _drift_scorer, robustness
+from eaan.experiments.tags import hidden_tags
 from eaan.metrics import probe
 from eaan.metrics.pointing import inside
 from eaan.model import attention, fusion
@@ -112,6 +113,23 @@ def test_no_tag_is_both_given_and_asked_for(small):
     photo = replace(small.photos[0], captions=("A dog in New York", "A brown dog runs"), tags=("Dog", "newyork", "pet"))
     assert hidden_tags(photo, own_tags=True) == {"pet"}
     assert hidden_tags(photo, own_tags=False) == {"brown", "runs"}
+
+
+def test_a_list_of_tags_is_given_by_half_and_asked_for_the_rest(small):
+    def listing(row, photo):
+        tags = [*photo.labels, f"{photo.labels[0][:4]} photo", "nikon", f"day{row % 3}"][: 4 if row % 6 else 1]
+        return replace(photo, captions=(", ".join(tags),), labels=(), phrases=())
+
+    test_set = prepare_set(replace(small, photos=tuple(listing(*one) for one in enumerate(small.photos))), set())
+    whole = {photo.id: photo.captions[0].split(", ") for photo in test_set.test}
+    assert len(test_set.halves.test) == sum(len(tags) > 1 for tags in whole.values()) < len(whole)
+    for photo in test_set.halves.test:
+        assert len(photo.tags) == 2
+        assert sorted([*photo.captions[0].split(", "), *photo.tags]) == sorted(whole[photo.id])
+    found = measures.measure(of_run(find_run("vta-wgan")), test_set, details=(details := Details()))
+    assert found["tag mAP"][0] > 50
+    assert all(set(case.text.split(", ")) < set(whole[test_set.test[case.photo].id]) for case in details.cases["tags"])
+    assert prepare_set(small, set()).halves is None
 
 
 def test_retrieval_counts_an_identical_caption_as_right(small):

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.stats import hmean
 from sklearn import metrics
 from sklearn.neighbors import NearestNeighbors
 
@@ -10,6 +11,7 @@ from eaan.metrics.classification import mean_average_precision, precision_recall
 from eaan.metrics.neighbours import few_rows, neighbour_votes, shared_bits
 from eaan.metrics.pointing import heat_map, inside, peak
 from eaan.metrics.probe import best_threshold, fit_probe
+from eaan.metrics.resampling import groups_of, percent, resamples, with_least_spread
 from eaan.metrics.retrieval import effective_rank, ranks
 from eaan.workspace.results import Difference, Results, Row, Score
 
@@ -29,6 +31,7 @@ def test_classification_measures_match_scikit_learn_with_ties_and_resampling(ran
         for average in ("micro", "macro"):
             expected = metrics.precision_recall_fscore_support(real, given > 0.5, average=average)[:3]
             assert [found[f"{average}-{name}"][draw] / 100 for name in ("P", "R", "F1")] == pytest.approx(expected)
+        assert found["macro-F1 of the means"][draw] == pytest.approx(100 * hmean(expected[:2]))
 
 
 def test_ranks_match_a_sort(random):
@@ -73,10 +76,10 @@ def test_the_threshold_separates():
 
 
 def test_differences_are_paired_and_count_seed_noise(random):
-    shared = np.concatenate([[60], random.normal(60, 3, 200)])
+    shared = np.concatenate([[60], random.normal(60, 2, 200)])
     base, steady = Score.of(shared[None]), Score.of(shared[None] + 1)
     erratic = Score.of(shared + np.array([[-3], [1], [5]]))
-    assert base.margin == pytest.approx(1.96 * 3, rel=0.1)
+    assert base.margin == pytest.approx(1.96 * 2, rel=0.1)
     assert Difference.between(steady, base).verdict() == "better"  # though their own intervals overlap
     assert Difference.between(base, steady).verdict() == "worse"
     assert Difference.between(erratic, base).verdict() == "no clear difference"
@@ -94,6 +97,49 @@ def test_intervals_hold_the_truth_95_times_in_100(random, photo_spread, seed_spr
         margins.append(found.margin)
     assert 0.93 <= np.mean(held) <= 0.99
     assert np.median(margins) < 4  # the shared spread of 20 cancels
+
+
+def rate_of(hits, weights):
+    return Score.of(percent(weights, hits)[None])
+
+
+@pytest.mark.parametrize(("photos", "truth"), [(10, 0.8), (25, 0.5), (25, 0.88), (25, 0.95), (100, 0.03)])
+def test_intervals_of_rates_hold_on_small_sets(random, photos, truth):
+    """The second method loses a tenth of the first one's hits, and wins none."""
+    weights, held, held_gaps = resamples(np.arange(photos)), [], []
+    for _ in range(400):
+        hits = random.random(photos) < truth
+        first, second = rate_of(hits, weights), rate_of(hits & (random.random(photos) < 0.9), weights)
+        gap = Difference.between(first, second)
+        assert 0 < first.margin < 1.5 * 1.96 * 50 / photos**0.5
+        held.append(abs(first.value - 100 * truth) <= first.margin)
+        held_gaps.append(abs(gap.value - 10 * truth) <= gap.margin)
+    assert min(np.mean(held), np.mean(held_gaps)) >= 0.93
+
+
+@pytest.mark.parametrize("photos", [8, 25, 400])
+def test_four_wins_and_no_losses_are_no_clear_difference_and_seven_are(photos):
+    weights, rows = resamples(np.arange(photos)), np.arange(photos)
+    verdicts = [
+        Difference.between(rate_of(rows >= 1, weights), rate_of(rows > wins, weights)).verdict() for wins in (4, 7)
+    ]
+    assert verdicts == ["no clear difference", "better"]
+
+
+def test_photos_with_one_caption_are_one_case(random):
+    captions = np.arange(30).repeat(np.arange(30) % 10 + 1)
+    weights = resamples(groups_of([[caption] for caption in captions]))
+    scores = [rate_of((random.random(30) < 0.6)[captions], weights) for _ in range(400)]
+    assert 0.93 <= np.mean([abs(score.value - 60) <= score.margin for score in scores]) <= 0.99
+    assert groups_of([["a"], ["b"], ["c", "a"], ["d"], ["c", "d"]]).tolist() == [0, 1, 0, 0, 0]
+    assert (resamples(np.array([0, 1, 0]))[:, :2] == resamples(np.arange(3))[:, :2]).all()  # stored rows stay paired
+
+
+def test_a_perfect_ranking_of_few_photos_is_not_certain():
+    truth, weights = np.arange(25)[:, None] < 12, resamples(np.arange(25))
+    score = Score.of(with_least_spread(mean_average_precision(truth, truth * 1.0, weights), weights)[None])
+    assert score.value == 100
+    assert 10 < score.margin < 15  # the exact interval of 25 hits in 25 reaches down 13.7
 
 
 def test_only_rows_of_the_same_seeds_are_paired():

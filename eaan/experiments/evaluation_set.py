@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from eaan.data.captions import all_words, content_words, text_key
+from eaan.data.captions import text_key
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
 from eaan.encoders.catalogue import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.errors import EaanError
+from eaan.experiments.tags import are_tag_lists, halved, has_own_tags, hidden_tags
+from eaan.metrics.resampling import groups_of, resamples
 from eaan.progress import Progress, quiet
 from eaan.training.validation import FEWEST_PAIRS
 from eaan.workspace.outcomes import Cases
 from eaan.workspace.results import TestSet
 
-DRAWS = 200
 MIN_POSITIVES, MIN_NEGATIVES = 10, 3  # test photos with a class, and without it
 MOST_RELATED = 0.6  # where more of all pairings are true, any guess retrieves well
 MAX_TAGS = 1000
@@ -48,17 +49,24 @@ class EvaluationSet:
     notes: list[str] = field(default_factory=list)
     noise: Noise | None = None
     near_misses: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # by test row: true, false
+    halves: "EvaluationSet | None" = None  # where captions are tag lists: the set that tags are recommended on
 
     def features(self, encoders: Encoders, photos: Sequence[Photo], progress: Progress = quiet) -> tuple[Stack, Stack]:
         damage = self.noise.damage(photos) if self.noise else None
         captions = [photo.captions[0] for photo in photos]
         return photo_stack(encoders, photos, progress, damage), text_stack(encoders, captions, progress)
 
-    def resamples(self) -> np.ndarray:
-        """How often each test photo counts, (1 + draws, n): first once each, then in each bootstrap draw."""
-        count = len(self.test)
-        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
-        return np.vstack([np.ones(count), draws]).astype(np.float32)
+    def resamples(self, by_caption: bool = False) -> np.ndarray:
+        """How often each test photo counts, (1 + draws, n). Copies of a photo are one case.
+
+        So are photos with one caption, for a measure that reads it, unless the captions are just a few classes.
+        """
+        by_caption = by_caption and self._different_captions() >= FEWEST_PAIRS
+        keys = [[p.digest, text_key(p.captions[0])] if by_caption else [p.digest] for p in self.test]
+        return resamples(groups_of(keys))
+
+    def _different_captions(self) -> int:
+        return len({text_key(photo.captions[0]) for photo in self.test})
 
     def related(self) -> np.ndarray:
         """(n, n): test photo i has the caption of test pair j, or is the same photo."""
@@ -75,7 +83,11 @@ class EvaluationSet:
         """Empty where finding a caption's photo means something."""
         if len(self.test) < FEWEST_PAIRS:
             return f"there are only {len(self.test)} pairs, and it takes {FEWEST_PAIRS}"
-        return "most photos have the same caption" if self.related().mean() > MOST_RELATED else ""
+        if self.related().mean() > MOST_RELATED:
+            return "most photos have the same caption"
+        if self._different_captions() < FEWEST_PAIRS:
+            return f"only {self._different_captions()} captions differ, and it takes {FEWEST_PAIRS}"
+        return ""
 
     def add_near_misses(self, by_digest: dict[str, list[tuple[str, str]]]) -> None:
         self.near_misses = {row: by_digest[p.digest] for row, p in enumerate(self.test) if p.digest in by_digest}
@@ -93,11 +105,6 @@ class EvaluationSet:
         )
 
 
-def percent(weights: np.ndarray, hits: np.ndarray, trials: np.ndarray | None = None) -> np.ndarray:
-    """For each row of `weights`, which count the photos. By default each photo is one trial."""
-    return 100 * (weights @ hits) / np.maximum(weights.sum(1) if trials is None else weights @ trials, 1)
-
-
 def table_of(names: Sequence[str], rows: Sequence[Sequence[str] | set[str]]) -> np.ndarray:
     """(rows, names): which names each row holds."""
     column = {name: index for index, name in enumerate(names)}
@@ -111,22 +118,6 @@ def frequent_labels(photos: Sequence[Photo], least: int, without: int) -> list[s
     """Those on `least` photos or more, and missing from `without` or more: a label on all is found by any guess."""
     counts = Counter(label for photo in photos for label in photo.labels)
     return sorted(label for label, count in counts.items() if least <= count <= len(photos) - without)
-
-
-def given_terms(photo: Photo) -> set[str]:
-    """Whatever the model could read from its caption: runs of up to four words, spaced or run together."""
-    words = all_words(photo.captions[0].casefold())
-    runs = [words[start : start + size] for size in (1, 2, 3, 4) for start in range(len(words))]
-    return {glue.join(run) for run in runs for glue in (" ", "")}
-
-
-def hidden_tags(photo: Photo, own_tags: bool) -> set[str]:
-    """The tags to predict: the photo's own, else the words of its other captions. Never one that is given."""
-    if own_tags:
-        tags = {" ".join(all_words(tag.casefold())) for tag in photo.tags}
-    else:
-        tags = {word for caption in photo.captions[1:] for word in content_words(caption)}
-    return tags - given_terms(photo)
 
 
 def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None = None) -> EvaluationSet:
@@ -154,26 +145,33 @@ def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None
         test_set.notes.append(f"No classification: {why if dataset.label_counts else 'there are no labels'}.")
     if why := test_set.why_no_retrieval():
         test_set.notes.append(f"No retrieval or matching: {why}.")
-    _choose_tags(test_set)
+    test_set.notes.append(_choose_tags(test_set))
     if not any(photo.phrases for photo in test_set.test):
         test_set.notes.append("No pointing game: there are no boxes.")
     return test_set
 
 
-def has_own_tags(test_set: EvaluationSet) -> bool:
-    return any(photo.tags for photo in test_set.train)
-
-
-def _choose_tags(test_set: EvaluationSet) -> None:
-    own = has_own_tags(test_set)
+def _frequent_tags(test_set: EvaluationSet) -> list[str]:
+    own = has_own_tags(test_set.train)
     counts = Counter(tag for photo in test_set.train for tag in sorted(hidden_tags(photo, own)))
     held = Counter(tag for photo in test_set.test for tag in hidden_tags(photo, own))
     tested = {tag for tag, count in held.items() if count <= len(test_set.test) - MIN_NEGATIVES}
-    test_set.tags = [tag for tag, count in counts.most_common(MAX_TAGS) if count > 1 and tag in tested]
+    return [tag for tag, count in counts.most_common(MAX_TAGS) if count > 1 and tag in tested]
+
+
+def _choose_tags(test_set: EvaluationSet) -> str:
+    """Returns a note on the choice."""
+    if are_tag_lists(test_set.train):
+        halves = replace(test_set, train=halved(test_set.train), val=halved(test_set.val), test=halved(test_set.test))
+        halves.tags = _frequent_tags(halves)
+        if halves.tags:
+            test_set.halves = halves
+            return (
+                f"For tag recommendation, each of {len(halves.test):,} test photos with two tags or more is given "
+                f"half of them and asked for the rest, among {len(halves.tags):,} frequent tags."
+            )
+    test_set.tags = _frequent_tags(test_set)
     if not test_set.tags:
-        test_set.notes.append("No tag recommendation: there are no tags or other captions beyond the given caption.")
-    else:
-        source = "the dataset's own" if own else "content words of each photo's other captions"
-        test_set.notes.append(
-            f"The {len(test_set.tags)} scored tags are {source}; one in the given caption is not asked for."
-        )
+        return "No tag recommendation: there are no tags or other captions beyond the given caption."
+    source = "the dataset's own" if has_own_tags(test_set.train) else "content words of each photo's other captions"
+    return f"The {len(test_set.tags)} scored tags are {source}; one in the given caption is not asked for."

@@ -8,9 +8,10 @@ from eaan.data.captions import text_key
 from eaan.data.dataset import Photo
 from eaan.encoders.catalogue import GRID
 from eaan.encoders.stacks import text_stack
-from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, percent
+from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.methods import Method
 from eaan.metrics.pointing import inside, peak
+from eaan.metrics.resampling import percent
 from eaan.workspace.outcomes import Case
 
 LARGE = 0.1  # of the photo's area, for an object's largest box

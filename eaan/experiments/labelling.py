@@ -6,19 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eaan.data.dataset import Photo
-from eaan.experiments.evaluation_set import (
-    Details,
-    EvaluationSet,
-    Measures,
-    given_terms,
-    has_own_tags,
-    hidden_tags,
-    percent,
-    table_of,
-)
+from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, table_of
+from eaan.experiments.tags import given_terms, has_own_tags, hidden_tags
 from eaan.metrics.classification import average_precision, mean_average_precision, precision_recall_f1
 from eaan.metrics.neighbours import BITS, few_rows, neighbour_votes, shared_bits
 from eaan.metrics.probe import best_threshold, fit_probe
+from eaan.metrics.resampling import percent, with_least_spread
 from eaan.workspace.outcomes import Case
 
 REPEATS = 5  # of the classification probe, the few labelled photos and the codes' directions
@@ -41,14 +34,15 @@ def probed_splits(test_set: EvaluationSet) -> tuple[list[Photo], ...]:
 
 def classification(test_set: EvaluationSet, vectors: Sequence[np.ndarray], details: Details) -> Measures:
     truths = [table_of(test_set.classes, [photo.labels for photo in split]) for split in probed_splits(test_set)]
-    weights = test_set.resamples()
+    weights = test_set.resamples(by_caption=True)
     repeats = [_probed(vectors, truths, [0, 0], weights, seed) for seed in range(REPEATS)]
     precisions = [average_precision(truths[2], one.scores) for one in repeats]
     details.class_precision = np.round(100 * np.mean(precisions, axis=0), 2).tolist()
     chosen = np.mean([one.chosen for one in repeats], axis=0) > 0.5
     details.cases["labels"] = _cases(test_set, test_set.classes, truths[2], chosen, (chosen == truths[2]).all(1))
     found = {name: np.mean([one.measures[name] for one in repeats], axis=0) for name in repeats[0].measures}
-    return found | _with_little_training(vectors[0], truths[0], vectors[2], truths[2], weights)
+    found |= _with_little_training(vectors[0], truths[0], vectors[2], truths[2], weights)
+    return {name: with_least_spread(values, weights, max(1, truths[2].sum(1).mean())) for name, values in found.items()}
 
 
 def _with_little_training(
@@ -71,13 +65,13 @@ def _with_little_training(
 
 
 def tagging(test_set: EvaluationSet, vectors: Sequence[np.ndarray], details: Details) -> Measures:
-    splits, own = probed_splits(test_set), has_own_tags(test_set)
+    splits, own = probed_splits(test_set), has_own_tags(test_set.train)
     truths = [table_of(test_set.tags, [hidden_tags(photo, own) for photo in split]) for split in splits]
     given = [table_of(test_set.tags, [given_terms(photo) for photo in split]) for split in splits[1:]]
-    found, _, chosen = _probed(vectors, truths, given, test_set.resamples(), seed=0)
+    found, _, chosen = _probed(vectors, truths, given, test_set.resamples(by_caption=True), seed=0)
     cases = _cases(test_set, test_set.tags, truths[2], chosen, (chosen & truths[2]).any(1))
     details.cases["tags"] = [case for case in cases if truths[2][case.photo].any()]
-    return {f"tag {name}": found[name] for name in ("mAP", "micro-F1", "macro-F1")}
+    return {f"tag {name}": found[name] for name in ("mAP", "micro-F1", "macro-F1", "macro-F1 of the means")}
 
 
 def _probed(

@@ -1,15 +1,17 @@
 """The measures of section IV and ours. Each gives its value, then its value on every bootstrap draw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from eaan.encoders.stacks import text_stack
-from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, percent
+from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.grounding import pointing, presence
 from eaan.experiments.labelling import classification, probed_splits, tagging
 from eaan.experiments.methods import Method
 from eaan.metrics.bleu import bleu_4
+from eaan.metrics.resampling import percent
 from eaan.metrics.retrieval import effective_rank, ranks, unit
 from eaan.progress import Progress, quiet
 from eaan.workspace.outcomes import Case
@@ -25,6 +27,7 @@ def measure(
     """Everything that applies to this method and this dataset."""
     details = details or Details()
     found = vector_measures(test_set, embed_splits(method, test_set, progress), details)
+    found |= _tagging_by_halves(method, test_set, progress, details)
     if method.towers and not test_set.why_no_retrieval():
         towers = method.towers(*test_set.features(method.encoders, test_set.test))
         found |= recall_and_match(method, test_set, *towers, details=details)
@@ -46,6 +49,16 @@ def vector_measures(test_set: EvaluationSet, vectors: Sequence[np.ndarray], deta
     return found
 
 
+def _tagging_by_halves(method: Method, test_set: EvaluationSet, progress: Progress, details: Details) -> Measures:
+    if not test_set.halves:
+        return {}
+    halves = replace(test_set.halves, noise=test_set.noise)
+    found = tagging(halves, embed_splits(method, halves, progress), details)
+    rows = {photo.id: row for row, photo in enumerate(test_set.test)}
+    details.cases["tags"] = [case._replace(photo=rows[halves.test[case.photo].id]) for case in details.cases["tags"]]
+    return found
+
+
 def recall_and_match(
     method: Method, test_set: EvaluationSet, photos: np.ndarray, texts: np.ndarray, *, details: Details
 ) -> Measures:
@@ -62,7 +75,7 @@ def retrieval(
     method: Method, test_set: EvaluationSet, photos: np.ndarray, texts: np.ndarray, *, details: Details
 ) -> Measures:
     """Recall both ways, and how often the true caption outscores a random one."""
-    weights, related, rows = test_set.resamples(), test_set.related(), np.arange(len(photos))
+    weights, related, rows = test_set.resamples(by_caption=True), test_set.related(), np.arange(len(photos))
     if method.table:
         similarity = method.table(*test_set.features(method.encoders, test_set.test))
     else:

@@ -13,6 +13,7 @@ from eaan.experiments.evaluation_set import EvaluationSet, table_of
 from eaan.experiments.methods import Method
 from eaan.metrics.classification import mean_average_precision
 from eaan.metrics.probe import fit_probe
+from eaan.metrics.resampling import percent, with_least_spread
 from eaan.metrics.retrieval import unit
 from eaan.progress import Progress, quiet
 from eaan.training.pairs import caption_view, photo_view
@@ -86,15 +87,18 @@ def _probe_scorer(method: Method, test_set: EvaluationSet, view: str, progress: 
     )
     probes = [fit_probe(np.vstack(inputs), np.vstack([known] * len(inputs)), seed) for seed in range(REPEATS)]
     weights = test_set.resamples()
-    return lambda vectors: np.mean([mean_average_precision(truth, probe(vectors), weights) for probe in probes], axis=0)
+
+    def score(vectors: np.ndarray) -> np.ndarray:
+        values = np.mean([mean_average_precision(truth, probe(vectors), weights) for probe in probes], axis=0)
+        return with_least_spread(values, weights)
+
+    return score
 
 
 def _drift_scorer(test_set: EvaluationSet, clean: np.ndarray) -> Scorer:
     """Without labels: how often a corrupted pair is still nearest to its own clean vector."""
     weights = test_set.resamples()
-    return lambda vectors: (
-        100 * weights @ ((unit(vectors) @ unit(clean).T).argmax(1) == np.arange(len(clean))) / len(clean)
-    )
+    return lambda vectors: percent(weights, (unit(vectors) @ unit(clean).T).argmax(1) == np.arange(len(clean)))
 
 
 def _corrupted(

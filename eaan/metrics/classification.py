@@ -31,10 +31,15 @@ def mean_average_precision(truth: np.ndarray, scores: np.ndarray, weights: np.nd
 
 
 def precision_recall_f1(truth: np.ndarray, chosen: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """Micro and macro figures for each row of `weights`. Macro-F1 is the mean of the classes' F1."""
+    """Micro and macro figures for each row of `weights`.
+
+    Macro-F1 is the mean of the classes' F1. The paper's tables have the F1 of macro-P and macro-R, which is higher.
+    """
     hits, guessed, real = (weights @ table.astype(weights.dtype) for table in (truth & chosen, chosen, truth))
     figures = {}
     for name, top, bottom in (("P", hits, guessed), ("R", hits, real), ("F1", 2 * hits, guessed + real)):
         figures[f"micro-{name}"] = 100 * top.sum(1) / np.maximum(bottom.sum(1), 1)
         figures[f"macro-{name}"] = 100 * (top / np.maximum(bottom, 1)).mean(1)
+    precision, recall = figures["macro-P"], figures["macro-R"]
+    figures["macro-F1 of the means"] = 2 * precision * recall / np.maximum(precision + recall, 1e-9)
     return figures

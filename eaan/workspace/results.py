@@ -24,7 +24,6 @@ SURVEY_GROUP = "The survey's families"
 CONTROL = "Concatenated features"  # the row of both frozen features, with no training
 MEAN_PARTS = "Mean region and mean word"  # all that the published fusion sees, when attention is uniform
 UNTRAINED_PUBLISHED = "The published network, untrained"
-Z_95 = 1.96
 _FORMAT_1_DEFAULT = "595a42d4713c4be855e0bd23"  # its weights' digest
 _FORMAT_1_TITLES = {r" \(default\)": "", r"^Default\b": "VTA+WGAN", "on SigLIP$": "on SigLIP 1", "^Less ": "Without "}
 
@@ -38,13 +37,33 @@ _FORMAT_1_LIMITS = {  # by an expression for the row's group and name
 }
 
 
+def _t_95(count: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and the first page needs none
+
+    return float(stdtrit(count - 1, 0.975))
+
+
 def _seed_margin(values: Sequence[float]) -> float:
     """Half the width of Student's 95% interval for their mean. One seed shows no spread, nor do equal ones."""
     if len(set(values)) < 2:
         return 0.0
-    from scipy.special import stdtrit  # slow to import, and the first page needs none
+    return _t_95(len(values)) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
 
-    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values)))
+
+def _rate_margin(percent: float, trials: float) -> float:
+    """The distance to the farther end of Wilson's 95% interval."""
+    if math.isinf(trials):
+        return 0.0
+    rate, pull = min(abs(percent) / 100, 1), _t_95(trials) ** 2 / trials
+    return 100 * (pull * abs(rate - 0.5) + math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)) / (1 + pull)
+
+
+def _paired_margin(error: float, trials: float) -> float:
+    """Half the width of a difference's 95% interval, from the paired bootstrap's standard error.
+
+    A bootstrap cannot draw what the sample lacks, so one more win and one more loss join it, after Bonett and Price.
+    """
+    return _t_95(trials) * math.sqrt(error**2 + 2 * (100 / trials) ** 2)
 
 
 class Score(BaseModel):
@@ -67,9 +86,17 @@ class Score(BaseModel):
         )
 
     @property
+    def trials(self) -> float:
+        """The effective sample size: how many independent trials give a rate of this value this error."""
+        if not self.sampling_error:
+            return math.inf
+        rate, error = abs(self.value) / 100, self.sampling_error / 100
+        return max(rate * (1 - rate) / error**2, 1 / error, 2)  # near 0 and 1, the error is one trial's worth
+
+    @property
     def margin(self) -> float:
         """Half the width of the 95% interval, over test photos and seeds."""
-        return math.hypot(Z_95 * self.sampling_error, _seed_margin(self.seeds))
+        return math.hypot(_rate_margin(self.value, self.trials), _seed_margin(self.seeds))
 
 
 class Difference(BaseModel):
@@ -87,7 +114,8 @@ class Difference(BaseModel):
         """The paired bootstrap over test photos, and Student's t over seeds, paired where the two share them."""
         photos = math.nan
         if first.draws and second.draws:
-            photos = Z_95 * float(np.std(np.subtract(first.draws, second.draws), ddof=1))
+            error = float(np.std(np.subtract(first.draws, second.draws), ddof=1))
+            photos = _paired_margin(error, min(first.trials, second.trials))
         if same_seeds and len(first.seeds) == len(second.seeds):
             seeds = _seed_margin(np.subtract(first.seeds, second.seeds).tolist())
         else:

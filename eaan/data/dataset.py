@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from eaan.data.identity.looks import is_look, near_pairs
 from eaan.data.identity.published import published_id
+from eaan.data.masks import Mask
 from eaan.files import digest
 
 Split = Literal["train", "val", "test", "unused"]  # an unused photo is shown, but neither trained on nor scored
@@ -20,6 +21,7 @@ Cell = str | int | float | None
 class Phrase:
     text: str
     boxes: tuple[Box, ...]
+    masks: tuple[Mask, ...] = field(default=(), repr=False)  # one for each box, or none. See `decode_masks`.
 
 
 class Cells(NamedTuple):

@@ -94,6 +94,10 @@ def orientation(image: Image.Image) -> int:
     return int(number) if number in _UPRIGHT else 1
 
 
+def upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(Image.Transpose[_UPRIGHT[orientation]]) if orientation in _UPRIGHT else image
+
+
 def save_figure(image: Image.Image, file: Path | IO[bytes], kind: str | None = None) -> None:
     """Save a picture that we drew, marked so that no dataset takes it for one of its photos."""
     exif = Image.Exif()
@@ -121,8 +125,7 @@ def _working_size(image: Image.Image) -> tuple[int, int]:
 def plain(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     image.load()  # which turns a TIFF upright by itself
-    if turn := _UPRIGHT.get(orientation(image)):
-        image = image.transpose(Image.Transpose[turn])
+    image = upright(image, orientation(image))
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None

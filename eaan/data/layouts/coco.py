@@ -6,10 +6,10 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import Any
 
-from eaan.data.assembly.boxes import named
+from eaan.data.assembly.boxes import Instance, named
 from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.splits import splits_from_names
-from eaan.data.dataset import Box
+from eaan.data.masks import Mask, parse_mask
 from eaan.data.source.folder import Folder, Unfit
 from eaan.errors import EaanError
 
@@ -106,10 +106,11 @@ def _captions(item: dict[str, Any]) -> list[str]:
 
 def _annotate(
     folder: Folder, file: str, annotations: list[Any], entries: dict[str, Entry], names: dict[str, str]
-) -> dict[str, list[tuple[str, Box]]]:
-    """Add the captions to the entries, and return each image's named boxes."""
+) -> dict[str, list[Instance]]:
+    """Add the captions to the entries, and return each image's objects."""
     objects = defaultdict(list)
     for number, item in enumerate(annotations, 1):
+        where = f"{file}, annotation {number}"
         try:
             entry = entries[key := str(item["image_id"])]
             entry.captions += _captions(item)
@@ -120,11 +121,20 @@ def _annotate(
                 entry.labels.append(name := names[str(item["category_id"])])
                 if item.get("bbox"):
                     x, y, width, height = map(float, item["bbox"])
-                    objects[key].append((name, (x, y, x + width, y + height)))
+                    mask = _mask(folder, where, item)
+                    objects[key].append(Instance(name, (x, y, x + width, y + height), mask))
         except KeyError as error:
-            folder.skip(f"{file}, annotation {number}", f"The field, image or category {error} is missing.")
+            folder.skip(where, f"The field, image or category {error} is missing.")
         except (TypeError, ValueError):
-            folder.skip(f"{file}, annotation {number}", "It is not an object with a caption or a valid box.")
+            folder.skip(where, "It is not an object with a caption or a valid box.")
     for entry in entries.values():
         entry.labels.sort()
     return objects
+
+
+def _mask(folder: Folder, where: str, item: dict[str, Any]) -> Mask | None:
+    try:
+        return parse_mask(item.get("segmentation"))
+    except ValueError:
+        folder.skip(where, "Its mask was left out: it is neither polygons nor run lengths that fill their size.")
+        return None

@@ -3,7 +3,7 @@
 import csv
 import re
 
-from eaan.data.assembly.boxes import Objects
+from eaan.data.assembly.boxes import Instance, Objects
 from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.splits import listed_splits
 from eaan.data.dataset import SPLITS
@@ -66,6 +66,6 @@ def _entities(folder: Folder) -> list[Entry]:
             ):
                 items = [item for item in annotation.findall("object") if item.find("bndbox") is not None]
                 boxes = [(name.text, voc.box_of(item)) for item in items for name in item.findall("name")]
-                found = dict.fromkeys((text, box) for key, text in marked for name, box in boxes if name == key)
+                found = dict.fromkeys(Instance(text, box) for key, text in marked for name, box in boxes if name == key)
                 entry.objects = Objects(list(found), voc.size_of(annotation))
     return entries

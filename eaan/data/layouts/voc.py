@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from eaan.data.assembly.boxes import named
+from eaan.data.assembly.boxes import Instance, named
 from eaan.data.assembly.entries import Entry
 from eaan.data.dataset import SPLITS, Box, Split
 from eaan.data.source.folder import Folder
@@ -24,11 +24,11 @@ def read(folder: Folder) -> list[Entry]:
         path, boxes = PurePosixPath(entry.where), []
         for item in annotation.findall("object"):
             if name := item.findtext("name", "").strip():
-                boxes.append((name, box_of(item)))
+                boxes.append(Instance(name, box_of(item)))
             else:
                 folder.skip(entry.where, "An object without a name was left out.")
         entry.split = splits.get((str(path.parent.parent), path.stem))
-        entry.labels, entry.objects = sorted({name for name, _ in boxes}), named(boxes, size_of(annotation))
+        entry.labels, entry.objects = sorted({box.name for box in boxes}), named(boxes, size_of(annotation))
         entries.append(entry)
     return entries if any(entry.labels for entry in entries) or folder.options.layout else []
 

@@ -5,9 +5,8 @@ import re
 from functools import cache
 from itertools import islice
 
-from eaan.data.assembly.boxes import named
+from eaan.data.assembly.boxes import Instance, named
 from eaan.data.assembly.entries import Entry
-from eaan.data.dataset import Box
 from eaan.data.source.folder import Folder
 from eaan.errors import EaanError
 
@@ -44,7 +43,7 @@ def _is_boxes(text: str) -> bool:
 
 
 def _entry(folder: Folder, photo: str, file: str, names: dict[str, str], keypoints: bool) -> Entry:
-    boxes: list[tuple[str, Box]] = []
+    boxes: list[Instance] = []
     for number, line in folder.lines(file):
         try:
             index, *values = map(float, re.split(r"[\s,]+", line))
@@ -58,8 +57,8 @@ def _entry(folder: Folder, photo: str, file: str, names: dict[str, str], keypoin
             box = min(xs), min(ys), max(xs), max(ys)
         if name not in names:
             folder.note("Classes that no data.yaml or classes.txt names are labels by their number", name)
-        boxes.append((names.get(name, name), box))
-    return Entry(file, photo, labels=sorted({name for name, _ in boxes}), objects=named(boxes, None))
+        boxes.append(Instance(names.get(name, name), box))
+    return Entry(file, photo, labels=sorted({box.name for box in boxes}), objects=named(boxes, None))
 
 
 def _class_list(folder: Folder, file: str) -> tuple[dict[str, str], bool]:

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eaan.data.phrases import MAX_PHRASES, noun_phrases
+from eaan.data.language import is_english
+from eaan.data.phrases import MAX_PHRASES, noun_phrases, split_negation, split_side
 
 # Model-labelled: each caption has its phrases in brackets.
 CASES = """
@@ -38,9 +39,35 @@ he isn't wearing a hat
 [a no parking sign]
 it is 42, and someone has two
 [🐶][🐱] on [a sofa]
-[собака на диване], [кот]
-[一只狗在沙发上]
+[собака], [рыжий кот]
+собака на диване, кот
+一只狗在沙发上
+[犬]、[猫]
+Eine Tasse mit Kaffee
+Ein rotes Fahrrad
+[ein Hund]
 [İstanbul] at night, with [a café]
+[A dragonfly] perches on [a twig]
+[dragonfly]
+[a parrot] perches
+[a cat] dozes sleepily
+[two fish] swim above [red coral]
+[a cat] with [green eyes] stares ahead
+Max sleeps on [the sofa]
+max and bella at [the beach]
+[my dog] Max with Anneliese in Lisbon
+[Giraffe] near [the Eiffel Tower] and [a Labrador]
+[Penguin] And [Giraffe] At [The Zoo]
+my sister and Grandma with [a cake]
+[a mother] and [her baby]
+IMG_1234
+DSC_0042.JPG
+Screenshot 2024-05-01 at 10.32.png
+[a bridge] last summer, on Sunday morning at 5pm
+[a birthday cake]
+[the left giraffe] and [the right giraffe]
+[the dog on the left] and [the dog on the right]
+[a cat] to the left of [a dog]
 ...
 """
 
@@ -54,11 +81,46 @@ def test_phrases_name_things(marked):
 
 
 def test_long_text_gives_a_bounded_number_of_phrases():
-    assert len(noun_phrases(", ".join(f"a thing{number}" for number in range(1500)))) == MAX_PHRASES
+    assert len(noun_phrases(", ".join(f"{number} dogs" for number in range(1500)))) == MAX_PHRASES
     assert noun_phrases("z" * 20_000) == noun_phrases("very " * 4000) == noun_phrases("") == []
 
 
-PIECES = "a the no of and dog dogs red very 's ' s , . & two top photo running 🐶 狗 İ".split()
+ENGLISH = """quokka; a quokka; tiramisu; hijab; a café; a dgo; golden retriever; pad thai; Taj Mahal; IMG_1234; 🐶;
+42; Max; omg so cute; canon, germany, deutschland; a bowl of pho; a sign that says 出口"""
+FOREIGN = """Ein rotes Fahrrad; Ein Bus; Un pont la nuit; un chat noir; La cara de un gato atigrado; el perro; pájaro;
+Een hond in het park; Kırmızı bir bisiklet; собака; 犬; 강아지; कुत्ता"""
+
+
+def test_only_what_is_clearly_foreign_is_not_english():
+    assert [text for text in ENGLISH.split(";") if not is_english(text)] == []
+    assert [text for text in FOREIGN.split(";") if is_english(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "excluded"),
+    [
+        ("a bridge not at night", "a bridge", ["night"]),
+        ("no dogs", "", ["dogs"]),
+        ("animal -dog", "animal", ["dog"]),
+        ("животное -собака", "животное", ["собака"]),
+        ("a street with no cars or people", "a street", ["cars", "people"]),
+        ("a man without a red hat on a horse", "a man on a horse", ["a red hat"]),
+        ("flowers, not yellow", "flowers", ["yellow"]),
+        ("a no parking sign - close-up", "a no parking sign - close-up", []),
+    ],
+)
+def test_negations_are_split_off(text, wanted, excluded):
+    assert split_negation(text) == (wanted, excluded)
+
+
+def test_a_side_is_split_off():
+    assert split_side("The left giraffe") == ("The giraffe", "left")
+    assert split_side("the dog on the right") == ("the dog", "right")
+    assert split_side("rightmost cup") == ("cup", "right")
+    assert split_side("his left hand") == ("his left hand", None)
+
+
+PIECES = "on left not -x Max a the no of and dog dogs red very 's ' s , . & two top photo running 🐶 狗 İ".split()
 
 
 @settings(max_examples=150, deadline=None)
@@ -67,3 +129,4 @@ def test_spans_are_ordered_slices_of_any_text(caption):
     spans = noun_phrases(caption)
     assert all(span.text.strip() and span.text == caption[span.start : span.end] for span in spans)
     assert all(first.end <= second.start for first, second in pairwise(spans))
+    assert all(part in caption for part in split_negation(caption)[1] if " " not in part)

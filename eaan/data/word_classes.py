@@ -3,17 +3,16 @@
     D  determiner     C  number       J  adjective    R  adverb       N  noun         S  plural noun
     V  verb           Z  verb in -s   G  in -ing      E  in -ed       B  auxiliary    '  possessive
     P  preposition    o  "of"         t  "to"         &  "and", "or"  x  negation     W  opens a clause
-    *  emoji          ,  comma        .  other punctuation            -  anything else
+    *  emoji          ,  comma        .  other punctuation            M  a name       -  anything else
 
 A word starts with its commonest class in Brill's lexicon, which was counted on newspapers. Captions differ: "jumps" is
 seldom a noun there, and "sink" seldom a verb. So the neighbours then decide.
 """
 
-from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
-
 import regex
+
+from eaan.data.lexicon import lexicon
+from eaan.data.unseen import is_file_name
 
 _PENN_TAGS = {
     "D": "DT PDT PRP$",
@@ -31,6 +30,7 @@ _PENN_TAGS = {
     "&": "CC",
     "W": "WP WP$ WDT WRB EX",
 }
+_LETTERS = {tag: letter for letter, tags in _PENN_TAGS.items() for tag in tags.split()}
 _IN_CAPTIONS = {
     "o": "of",
     "t": "to",
@@ -39,37 +39,43 @@ _IN_CAPTIONS = {
     "W": "while whilst as that",
     "P": "next close past opposite",
     "D": "several many few multiple various",
-    "N": "bear sink curb net top van rose shed building ceiling clothing painting railing awning frosting icing",
-    "S": "bears",
-    "J": "gold silver",
+    "N": "bear sink curb net top van rose shed building ceiling clothing painting railing awning frosting icing coral",
+    "S": "bears leaves",
+    "J": "gold silver leftmost rightmost left-hand right-hand",
     "E": "cut",
     "-": "something someone somebody anything anyone everything everyone nothing nobody others",
 }
 _FIXED = {word: letter for letter, words in _IN_CAPTIONS.items() for word in words.split()}
 _ALSO_NOUNS = frozenset("orange remote male female gold silver".split())  # even without an article
 _SINGULAR = frozenset("a an another one each this".split())
-_BY_ENDING = (("ing", "G"), ("ed", "E"), ("ly", "R"), ("ss", "N"), ("s", "S"))
+_BY_ENDING = (("sling", "N"), ("ing", "G"), ("weed", "N"), ("ed", "E"), ("ss", "N"), ("us", "N"), ("s", "S"))
 
 
-@cache
-def _lexicon() -> dict[str, str]:
-    """TextBlob ships the lexicon. Importing it would import NLTK, which takes seconds, so only its file is read."""
-    letters = {tag: letter for letter, tags in _PENN_TAGS.items() for tag in tags.split()}
-    file = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
-    rows = (line.split() for line in file.read_text(encoding="utf-8").splitlines())
-    return {row[0]: letters.get(row[1], "-") for row in rows if len(row) == 2}
+def _listed_class(word: str) -> str:
+    return _LETTERS.get(lexicon()[word], "-") if word in lexicon() else ""
 
 
 def _can_be_verb(word: str) -> bool:
     stem = word.removesuffix("s")
     stems = (stem, stem.removesuffix("e"), stem + stem[-1:])
-    return any(_lexicon().get(f"{stem}ing") == "G" for stem in stems)
+    endings = ("ing",) if word in lexicon() else ("ing", "ed")  # newspapers have "perched" and no other form of it
+    return any(_listed_class(stem + ending) in ("G", "E") for stem in stems for ending in endings)
+
+
+def _guessed_class(word: str) -> str:
+    """Of a word that newspapers lack, or have only as a name. "Sleepily" holds an adjective, and "dragonfly" none."""
+    if word.endswith("ly") and any(_listed_class(stem) in ("J", "G", "E") for stem in (word[:-2], word[:-3] + "y")):
+        return "R"
+    as_name = _listed_class(word.capitalize())
+    if as_name and not word.endswith("s"):
+        return as_name
+    return next((letter for ending, letter in _BY_ENDING if word.endswith(ending)), "N")
 
 
 def _is_activity(word: str) -> bool:
     """Whether a noun is a verb's form in -ing: "skiing", but not "string"."""
     stem = word.removesuffix("ing")
-    return word not in _FIXED and len(word) > len(stem) > 2 and f"{stem}ed" in _lexicon()
+    return word not in _FIXED and len(word) > len(stem) > 2 and f"{stem}ed" in lexicon()
 
 
 def _usual_class(word: str) -> str:
@@ -83,8 +89,9 @@ def _usual_class(word: str) -> str:
         return "'"
     if not regex.search(r"\p{L}", word):
         return "C" if word[0].isnumeric() else "*" if regex.match(r"\p{So}", word) else "-"
-    known = _lexicon().get(word) or _lexicon().get(word.capitalize())
-    return known or next((letter for ending, letter in _BY_ENDING if word.endswith(ending)), "N")
+    if is_file_name(word):
+        return "-"
+    return "M" if word.istitle() else _listed_class(word) or _guessed_class(word)
 
 
 def _class_in_context(word: str, usual: str, before: str, opener: str, after: str) -> str:
@@ -95,12 +102,16 @@ def _class_in_context(word: str, usual: str, before: str, opener: str, after: st
     last, following = before[-1:] or ".", after[:1] or "."
     has_verb = regex.search("[VBG]", before)
     has_article = regex.search("[DC'][JR]*$", before)
-    modifies = regex.match("[JE]*[NSV]|J*(,?&|,)J+[NSV]", after)
+    modifies = regex.match("[JE]*[NSVM]|J*(,?&|,)J+[NSV]", after)
     if word == "can":
         return "B" if following in "VBx" else "N"
     if usual == "x" and last == "D":  # a no parking sign
         return "J"
-    if usual == "N" and last in "NSBR&W" and _is_activity(word):
+    if usual == "M":  # a Labrador and Lego bricks, but Max and my dog Max
+        return "N" if has_article or following == "N" else "M"
+    if usual in "SZ" and last in "SM-" and _can_be_verb(word) and (last != "S" or following in "PR"):
+        return "V"  # Max sleeps; a cat with green eyes stares ahead
+    if usual == "N" and last in "NSMBR&W" and _is_activity(word):
         return "G"  # a man skiing
     if usual == "N" and last in "St" and opener not in _SINGULAR and _can_be_verb(word):
         return "V" if last == "S" or following in "DP" else "N"  # dogs jump; to jump over
@@ -119,8 +130,9 @@ def _class_in_context(word: str, usual: str, before: str, opener: str, after: st
     if word in _ALSO_NOUNS and last == following == ",":  # in a list of tags
         return "N"
     if usual in "VZ":
-        if last == "N":  # a bus stop, but a man and a woman pose
-            return "V" if following == "D" or ("&" in before and not has_verb) else "N"
+        if last == "N":  # a bus stop, but a man and a woman pose, and two fish swim
+            several = regex.search("&|C[JN]*$", before) and not has_verb
+            return "V" if following == "D" or several else "N"
         is_noun = last in "DCJ'Po" or (last in ".,G" and following != "D") or (last in "&V" and following in ".,")
         return "N" if is_noun and (has_article or last != "J" or following in ".,NS") else "V"
     if usual == "G":
@@ -136,12 +148,15 @@ def _class_in_context(word: str, usual: str, before: str, opener: str, after: st
 
 
 def word_classes(tokens: list[str]) -> str:
-    """A letter for each token: a lower-case word, "," or "." for any other punctuation."""
+    """A letter for each token: a capitalised name, a lower-case word, "," or "." for any other punctuation."""
     usual = "".join(map(_usual_class, tokens))
     classes = ""
     for index, token in enumerate(tokens):
         clause = regex.split("[.W]", classes)[-1] or classes[-1:].strip(".")
         under_way = regex.search("(D?C?[JRNS']*|.)$", clause)
         opener = tokens[index - max(len(under_way[0]), 1)] if index else ""
-        classes += _class_in_context(token, usual[index], clause, opener, usual[index + 1 :])
+        if index and usual[index - 1] == usual[index] == "M":  # the Taj Mahal
+            classes += classes[-1]
+        else:
+            classes += _class_in_context(token, usual[index], clause, opener, usual[index + 1 :])
     return classes

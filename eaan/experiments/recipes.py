@@ -19,6 +19,7 @@ from eaan.model.settings import Settings
 _FOLLOWED = (
     *(f"eaan.{package}." for package in ("model", "training", "metrics", "baselines", "experiments")),
     *(f"eaan.data.{module}" for module in ("captions", "corruptions", "phrases", "vocabulary", "word_classes")),
+    *(f"eaan.data.{module}" for module in ("language", "lexicon", "unseen")),
     *(f"eaan.encoders.{module}" for module in ("photo", "text", "stacks")),
 )
 

@@ -1,7 +1,8 @@
 import streamlit as st
 
-from eaan.ui import cases, experiments, results, url
-from eaan.ui.pair import has_caption, pair_bar
+from eaan.ui.ablations import cases, tabs
+from eaan.ui.common import evidence, experiments, url
+from eaan.ui.common.pair import has_caption, pair_bar
 from eaan.ui.shell import enter
 
 TABS = ["Compare", "Examples", "Your pair", "Sweeps", "Prior", "The paper's tables"]
@@ -10,11 +11,11 @@ view = enter()
 experiments.offer(["evaluate", "ablate"], shown_by="results")
 compare, examples, own, sweeps, prior, paper = st.tabs(TABS, key=url.linked("tab", TABS), on_change="rerun")
 
-for tab, show in ((compare, results.comparison), (sweeps, results.sweeps)):
+for tab, show in ((compare, tabs.comparison), (sweeps, tabs.sweeps)):
     if tab.open:
         with tab:
             top = st.container(horizontal=True)
-            if chosen := results.choose_results(top, "results", "ablation", "evaluation"):
+            if chosen := evidence.choose_results(top, "results", "ablation", "evaluation"):
                 show(chosen, top)
 if examples.open:
     with examples:
@@ -22,10 +23,10 @@ if examples.open:
 if own.open:
     with own:
         if has_caption(pair := pair_bar()):
-            results.side_by_side(results.choose_runs(view.run), pair)
+            tabs.side_by_side(tabs.choose_runs(view.run), pair)
 if prior.open:
     with prior:
-        results.against_prior(results.choose_runs(view.run), view.gallery)
+        tabs.against_prior(tabs.choose_runs(view.run), view.gallery)
 if paper.open:
     with paper:
-        results.reported_by_the_paper()
+        tabs.reported_by_the_paper()

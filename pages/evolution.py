@@ -1,9 +1,10 @@
 import streamlit as st
 
-from eaan.ui import evolution, jobs, study_form
-from eaan.ui.access import read_only
+from eaan.ui.common import jobs
+from eaan.ui.common.access import read_only
+from eaan.ui.common.text import errors_shown
+from eaan.ui.evolution import study_form, study_view
 from eaan.ui.shell import enter
-from eaan.ui.text import errors_shown
 from eaan.workspace import registry
 
 enter()
@@ -26,6 +27,6 @@ with top:
 if folder:
     if (running := jobs.is_running(folder)) or registry.is_built_in(folder):
         top.badge("Live" if running else "Recorded", color="green" if running else "gray")
-    jobs.watch(folder, evolution.show_study)
+    jobs.watch(folder, study_view.show_study)
     with errors_shown():
-        evolution.show_comparison(folder)
+        study_view.show_comparison(folder)

@@ -3,9 +3,10 @@ import streamlit as st
 from eaan.figures.evidence import finding_html
 from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, built_in_findings, tally
 from eaan.model.variants import VARIANTS
-from eaan.ui import files, results
-from eaan.ui.shell import PAGES, enter, page_file
-from eaan.ui.text import small
+from eaan.ui.common import evidence, files
+from eaan.ui.common.navigation import PAGES, page_file
+from eaan.ui.common.text import small
+from eaan.ui.shell import enter
 from eaan.workspace.results import Results
 
 BADGES = {"supported": "green", "unclear": "gray", "refuted": "red"}
@@ -26,4 +27,4 @@ for whose in dict.fromkeys(one.whose for one in found):
             label = f"See it in {PAGES[page][0]}"
             st.page_link(page_file(page), label=label, icon=":material/arrow_forward:", query_params=query)
 
-results.show_network(list(VARIANTS), "sm")
+evidence.show_network(list(VARIANTS), "sm")

@@ -2,10 +2,11 @@ import streamlit as st
 
 from eaan.figures.markup import picture_html
 from eaan.figures.panel import plain_picture
-from eaan.ui import attention
-from eaan.ui.card import run_card
-from eaan.ui.pair import choose_photo, show_credit
-from eaan.ui.shell import PAGES, enter, page_file
+from eaan.ui.common import pair_view
+from eaan.ui.common.card import run_card
+from eaan.ui.common.navigation import PAGES, page_file
+from eaan.ui.common.pair import choose_photo, show_credit
+from eaan.ui.shell import enter
 
 view = enter()
 st.markdown(
@@ -18,7 +19,7 @@ with words.container(horizontal=True, vertical_alignment="bottom"):
     pair = choose_photo("Example", 190)
     st.page_link(page_file("attention"), label="**Try your own**", icon=":material/add_a_photo:")
 if pair.caption:
-    attention.show_pair(view.run, pair, picture, words, "home", tallest=380)
+    pair_view.show_pair(view.run, pair, picture, words, "home", tallest=380)
 else:
     picture.html(picture_html(plain_picture(pair.photo), 380))
     words.info("This photo has no caption yet. Type one on the Attention page.", icon=":material/edit:")

@@ -1,9 +1,10 @@
 import streamlit as st
 
-from eaan.ui import experiments, robustness, url
-from eaan.ui.bench import live_bench
-from eaan.ui.grid import embedded_or_offer
-from eaan.ui.pair import has_caption, pair_bar
+from eaan.ui.common import experiments, url
+from eaan.ui.common.grid import embedded_or_offer
+from eaan.ui.common.pair import has_caption, pair_bar
+from eaan.ui.robustness import tabs
+from eaan.ui.robustness.bench import live_bench
 from eaan.ui.shell import enter
 
 TABS = ["Tested on damage", "Curves", "Retrained on noise (Figure 4)", "Live bench"]
@@ -12,7 +13,7 @@ view = enter()
 experiments.offer(["robustness"], shown_by="curves")
 tested, curves, retrained, bench = st.tabs(TABS, key=url.linked("protocol", TABS), on_change="rerun")
 
-for tab, show in ((tested, robustness.gaps), (curves, robustness.curves), (retrained, robustness.retrained)):
+for tab, show in ((tested, tabs.gaps), (curves, tabs.curves), (retrained, tabs.retrained)):
     if tab.open:
         with tab:
             show()

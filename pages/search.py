@@ -1,9 +1,9 @@
 import streamlit as st
 
-from eaan.ui import attention
-from eaan.ui.grid import embedded_or_offer, labels_filter
-from eaan.ui.search_box import look_in, search_box
-from eaan.ui.search_results import find, show_answer, show_sample
+from eaan.ui.common import pair_view
+from eaan.ui.common.grid import embedded_or_offer, labels_filter
+from eaan.ui.search.box import look_in, search_box
+from eaan.ui.search.results import find, show_answer, show_sample
 from eaan.ui.shell import enter
 
 view = enter()
@@ -20,7 +20,7 @@ if embedded := embedded_or_offer(view.gallery, view.run):
 
     if asked:
         if overlays:
-            attention.show_legend()
+            pair_view.show_legend()
         show_answer(embedded, search, find(embedded, search, allowed, count), overlays)
     else:
         show_sample(view.gallery, allowed, count)

@@ -1,9 +1,11 @@
 import streamlit as st
 
-from eaan.ui import files, jobs, sidebar, training
-from eaan.ui.access import read_only
-from eaan.ui.card import run_card
+from eaan.ui.common import files, jobs
+from eaan.ui.common.access import read_only
+from eaan.ui.common.card import run_card
+from eaan.ui.common.navigation import use_button
 from eaan.ui.shell import enter
+from eaan.ui.train import training
 from eaan.workspace.runs import WEIGHTS
 
 enter()
@@ -20,5 +22,5 @@ if folder:
     training.show_curves(folder, others)
     if (folder / WEIGHTS).exists():
         with top:
-            sidebar.use_button("Use this run", "run", folder)
+            use_button("Use this run", "run", folder)
         run_card(files.run(folder))

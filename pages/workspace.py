@@ -2,10 +2,10 @@ import streamlit as st
 
 from eaan.home import workspace as home
 from eaan.manage.items import list_items
-from eaan.ui import workspace
-from eaan.ui.access import read_only
+from eaan.ui.common.access import read_only
+from eaan.ui.common.text import small
 from eaan.ui.shell import enter
-from eaan.ui.text import small
+from eaan.ui.workspace import listing
 
 enter()
 if read_only():
@@ -13,14 +13,14 @@ if read_only():
 else:
     items = list_items()
     own = [item for item in items if not item.built_in]
-    workspace.show_news()
-    workspace.show_sizes(own)
-    workspace.show_jobs()
+    listing.show_news()
+    listing.show_sizes(own)
+    listing.show_jobs()
     if own:
-        workspace.choose_and_change(own)
-        workspace.show_items(own)
+        listing.choose_and_change(own)
+        listing.show_items(own)
     else:
         st.markdown("Nothing of your own yet. Runs, galleries, datasets, results, studies and uploads will show here.")
     with st.expander("Built in"):
-        workspace.show_items([item for item in items if item.built_in])
+        listing.show_items([item for item in items if item.built_in])
     small(f"The workspace is {home()}.")

@@ -25,8 +25,8 @@ from eaan.explore.gap import modality_gap
 from eaan.figures.maps import colour_choices, colouring
 from eaan.home import APP_ROOT, ASSETS, workspace
 from eaan.metrics.retrieval import unit
-from eaan.ui import models
-from eaan.ui.atlas import worst
+from eaan.ui.common import models
+from eaan.ui.map import worst
 from eaan.workspace.runs import find_run
 
 TABLE = """file,caption,label,X,code,site

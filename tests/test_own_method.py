@@ -18,7 +18,7 @@ from eaan.home import APP_ROOT
 from eaan.manage.contents import own_files
 from eaan.model.fusion_files import pinned
 from eaan.training import calibration, loop
-from eaan.ui import models
+from eaan.ui.common import models
 from eaan.workspace.results import Results
 from eaan.workspace.runs import open_run
 

@@ -18,8 +18,8 @@ from eaan.data.description import open_description
 from eaan.errors import EaanError
 from eaan.home import ASSETS
 from eaan.training.lineage import SHAPE
-from eaan.ui import training
-from eaan.ui.study_form import genes_in
+from eaan.ui.evolution.study_form import genes_in
+from eaan.ui.train import training
 from eaan.workspace import jobs, registry, studies
 from eaan.workspace.datasets import list_datasets
 from eaan.workspace.results import RESULTS, Results
@@ -32,7 +32,7 @@ PHOTOS = sorted((ASSETS / "gallery" / "images").iterdir())[:8]
 def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("EAAN_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(jobs, "EAAN", [sys.executable, "-c", "import time; time.sleep(60)"])
-    monkeypatch.setattr("eaan.ui.models.load_behind", lambda run: None)
+    monkeypatch.setattr("eaan.ui.common.models.load_behind", lambda run: None)
     yield
     for job in jobs.list_jobs():
         jobs.stop_job(job.target)
@@ -141,7 +141,7 @@ def test_train_draws_one_chart_of_several_runs_and_names_their_differences():
 def offer_experiments(kind):
     import streamlit as st
 
-    from eaan.ui import experiments
+    from eaan.ui.common import experiments
 
     st.session_state["own-results"] = True
     experiments.offer([kind], shown_by="results")
@@ -149,7 +149,7 @@ def offer_experiments(kind):
 
 @pytest.mark.parametrize("kind", ["evaluate", "ablate", "robustness"])
 def test_an_experiment_is_checked_started_and_then_shown(kind, photos, small_folder, monkeypatch):
-    monkeypatch.setattr("eaan.ui.access.is_direct", lambda *request: True)
+    monkeypatch.setattr("eaan.ui.common.access.is_direct", lambda *request: True)
     app = AppTest.from_function(offer_experiments, args=[kind], default_timeout=120)
     app.session_state["run"] = "sm"
     labelled(app.run().multiselect, "Datasets").set_value([str(photos)])

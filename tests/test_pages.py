@@ -7,8 +7,8 @@ from streamlit import config
 
 from eaan.figures.findings import built_in_findings
 from eaan.home import ASSETS
-from eaan.ui.access import is_direct
-from eaan.ui.shell import PAGES
+from eaan.ui.common.access import is_direct
+from eaan.ui.common.navigation import PAGES
 from eaan.workspace import registry
 from eaan.workspace.results import RESULTS, Results
 from tests.opening import open_page

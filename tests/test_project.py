@@ -1,6 +1,7 @@
 """The layout that the docs promise."""
 
 import ast
+import graphlib
 import json
 import subprocess
 import sys
@@ -44,8 +45,28 @@ def test_imports_run_down_the_layers(layer):
     assert [name for name in imported if name.startswith(barred)] == []
 
 
+def ui_imports():
+    """Each module of eaan.ui, and those of them that it imports, even inside a function."""
+    files = (APP_ROOT / "eaan" / "ui").rglob("[!_]*.py")
+    modules = {".".join(file.relative_to(APP_ROOT).with_suffix("").parts): file for file in files}
+    imports = {}
+    for module, file in modules.items():
+        nodes = [node for node in ast.walk(ast.parse(file.read_text("utf-8"))) if isinstance(node, ast.ImportFrom)]
+        named = {node.module for node in nodes} | {f"{node.module}.{one.name}" for node in nodes for one in node.names}
+        imports[module] = named & modules.keys()
+    return imports
+
+
+def test_the_ui_has_no_import_circle_and_pages_share_only_what_is_common():
+    imports = ui_imports()
+    graphlib.TopologicalSorter(imports).prepare()  # raises on a circle
+    assert "eaan.ui.sidebar" in imports.pop("eaan.ui.shell")
+    for module, imported in imports.items():
+        assert {name.split(".")[2] for name in imported} <= {"common", module.split(".")[2]}, module
+
+
 def test_pages_open_without_waiting_for_torch():
-    modules = ", ".join(f"eaan.ui.{file.stem}" for file in (APP_ROOT / "eaan" / "ui").glob("[!_]*.py"))
+    modules = ", ".join(ui_imports())
     script = f"import sys, eaan.cli, {modules}; print(*{{'torch', 'faiss', 'umap', 'sklearn'}} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
 

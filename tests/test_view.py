@@ -24,7 +24,7 @@ from eaan.figures import figure, markup, panel
 from eaan.figures.figure import figure_png
 from eaan.figures.panel import PHRASE_COLOURS, Picked, pair_panel
 from eaan.home import APP_ROOT, ASSETS
-from eaan.ui import models
+from eaan.ui.common import models
 from eaan.workspace.runs import find_run
 from scripts import gallery_assets
 
@@ -313,7 +313,7 @@ def test_the_first_phrase_shows_before_the_next_is_asked_and_nothing_is_asked_tw
 
     app = open_page("attention")
     monkeypatch.setattr(models, "model", lambda run: Recorder())
-    monkeypatch.setattr("eaan.ui.attention.picture_html", drawn)
+    monkeypatch.setattr("eaan.ui.common.pair_view.picture_html", drawn)
     app.text_input(key="caption").set_value("a dog and a cat").run()
     assert events == [0, "a dog", 1, "a cat", 2, "a dog and a cat", 2]
     events.clear()

@@ -1,4 +1,4 @@
-"""Navigation, the shared sidebar, and the start of every page."""
+"""The start of every page: navigation, the title and the sidebar."""
 
 import os
 from contextvars import ContextVar
@@ -7,32 +7,16 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from eaan.home import APP_ROOT, ASSETS
-from eaan.ui import url
-from eaan.ui.access import read_only
-from eaan.ui.text import errors_shown
+from eaan.home import ASSETS
+from eaan.ui.common import url
+from eaan.ui.common.access import read_only
+from eaan.ui.common.navigation import PAGES, page_file
+from eaan.ui.common.text import errors_shown
 
 if TYPE_CHECKING:
     from eaan.explore.gallery import Gallery
     from eaan.workspace.runs import Run
 
-PAGES = {  # file name: title, icon and purpose
-    "home": ("Home", "home", "One vector for a photo and its caption, and a look at how it is made."),
-    "attention": ("Attention", "visibility", "See where the model looks in a photo and its caption."),
-    "map": ("Map", "scatter_plot", "See a gallery as the model arranges it, and where your pair falls."),
-    "search": ("Search", "search", "Find photos by a text, a photo, or both."),
-    "findings": ("Findings", "fact_check", "The paper's claims and ours, and what the measurements say of each."),
-    "ablations": ("Ablations", "table_chart", "See which parts of the method help, and which do not."),
-    "robustness": ("Robustness", "grain", "Damage photos and captions, and see what survives."),
-    "evolution": ("Evolution", "genetics", "Evolve the hyper-parameters, and watch it happen."),
-    "train": ("Train", "model_training", "Fine-tune a run on your own photos, or train a variant from scratch."),
-    "data": ("Data", "folder_open", "Bring your own photos and captions."),
-    "workspace": (
-        "Workspace",
-        "inventory_2",
-        "See what you have made and how much room it takes; rename or remove it.",
-    ),
-}
 _SECTIONS = {
     "": ["home"],
     "Explore": ["attention", "map", "search"],
@@ -46,10 +30,6 @@ _INSIDE_APP: ContextVar[bool] = ContextVar("inside_app", default=False)
 class View:
     run: "Run"
     gallery: "Gallery"
-
-
-def page_file(name: str) -> str:
-    return str(APP_ROOT / "pages" / f"{name}.py")
 
 
 def run_app() -> None:
@@ -68,7 +48,9 @@ def run_app() -> None:
     st.title(title if current.url_path else "EAAN Explorer", anchor=False)
     st.caption(purpose)
 
-    from eaan.ui import models, pair, sidebar  # after the title, which then shows while these import
+    # After the title, which then shows while these import.
+    from eaan.ui import sidebar
+    from eaan.ui.common import models, pair
 
     inside = _INSIDE_APP.set(True)
     try:

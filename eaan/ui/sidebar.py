@@ -7,10 +7,12 @@ import streamlit as st
 from eaan.errors import EaanError
 from eaan.explore.gallery import Gallery, list_galleries
 from eaan.model.variants import PUBLISHED_NOTE, is_published
-from eaan.ui import attention, files, url
-from eaan.ui.browser import download_button
-from eaan.ui.shell import page_file
-from eaan.ui.text import literal
+from eaan.ui.common import files, pair_view, url
+from eaan.ui.common.navigation import page_file
+from eaan.ui.common.pair import current
+from eaan.ui.common.queries import star_on_map
+from eaan.ui.common.text import literal
+from eaan.ui.common.workarounds import download_button
 from eaan.workspace import registry
 from eaan.workspace.jobs import Job, list_jobs
 from eaan.workspace.results import list_results
@@ -33,29 +35,16 @@ def choose() -> tuple[Run, Gallery]:
     return run, files.gallery(chosen[1])
 
 
-def use_button(label: str, key: str, folder: Path) -> None:
-    """A button that makes a folder the sidebar's run or gallery. It works inside a fragment too."""
-    name = registry.name_of(folder, "runs" if key == "run" else "galleries")
-    if st.session_state.get(key) != name:
-        st.button(label, type="primary", key=f"use-{key}-{name}", on_click=st.session_state.update, args=({key: name},))
-    elif getattr(st.session_state["view"], key).folder.resolve() != folder.resolve():
-        st.rerun()  # only a fragment has run since the click
-    else:
-        st.badge(literal(f"Every page now uses the {key} {name}"), icon=":material/check:", color="green")
-
-
 def finish(run: Run, gallery: Gallery) -> None:
     picked = st.session_state.setdefault("picked", {})  # Streamlit forgets a widget that is not on the page
     picked |= {key: st.session_state[key] for key in (*_RESULTS_KEYS, "study") if key in st.session_state}
 
     def report() -> str:
         from eaan.figures.report import report_html
-        from eaan.ui.pair import current
-        from eaan.ui.queries import star_on_map
 
         results = _with_built_in(list_results(), [picked.get(key) for key in _RESULTS_KEYS])
         studies = _with_built_in(list_studies(), [picked.get("study")])
-        examples, embedded = attention.report_examples(run), files.embedded(gallery, run)
+        examples, embedded = pair_view.report_examples(run), files.embedded(gallery, run)
         star = star_on_map(embedded, current(), embedded.fullest_space)[0] if embedded else None
         return report_html(run, examples, embedded, results, studies, star)
 

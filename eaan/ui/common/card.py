@@ -1,0 +1,90 @@
+"""The loaded run's card."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from eaan.model.variants import PUBLISHED_NOTE, VARIANTS, is_published
+from eaan.ui.common import files
+from eaan.ui.common.text import literal, small
+from eaan.workspace import registry
+from eaan.workspace.results import Results, Row, list_results
+from eaan.workspace.runs import Run
+
+_FIGURES = {
+    "text to photo R@1": "Text to photo R@1",
+    "pointing": "Pointing at a phrase",
+    "mAP": "Classification mAP",
+    "match": "Beats a random caption",
+    "near miss": "Beats a near miss",
+}
+
+
+class _Scored(NamedTuple):
+    name: str
+    results: Results
+    row: Row
+
+
+def _evaluation(run: Run) -> _Scored | None:
+    """A built-in run keeps its shipped figures, whatever else it is scored on. Another shows its largest test."""
+    folders, built_in = list_results(), registry.is_built_in(run.folder)
+    found = [
+        _Scored(name, results, row)
+        for name, results in files.results("evaluation").items()
+        if not built_in or registry.is_built_in(folders[name])
+        for row in results.rows
+        if row.weights == [run.digest]
+    ]
+    return max(found, key=lambda one: sum(test.photos for test in one.results.test_sets), default=None)
+
+
+def _about(run: Run) -> str:
+    config, summary = run.config, run.summary
+    data = " + ".join(record.name for record in config.data)
+    start = f"Started from {config.parent.name}, and trained" if config.parent else "Trained"
+    sentences = [
+        VARIANTS[config.variant].about if config.variant in VARIANTS else config.variant,
+        f"{config.encoders.titles}, frozen; {config.settings.dim} dimensions.",
+        f"{start} for {summary.steps_run} steps on {summary.training_photos:,} photos of {data}, seed {config.seed}.",
+    ]
+    if summary.step < summary.steps_run:
+        sentences.append(f"Validation kept {f'step {summary.step}' if summary.step else 'the starting weights'}.")
+    if is_published(config.settings):
+        sentences.append(PUBLISHED_NOTE)
+    return " ".join([*sentences, *run.limits(), *config.terms])
+
+
+def _test_figures(scored: _Scored) -> None:
+    control, grid, used = scored.results.control_of(scored.row), st.grid(5, min_column_width=150), {}
+    for measure, title in _FIGURES.items():
+        if test := next((one for one in scored.results.test_sets if measure in scored.row.scores[one.name]), None):
+            score, used[test.name] = scored.row.scores[test.name][measure], test.photos
+            with grid.container(gap=None):
+                st.metric(title, f"{score.value:.1f}%")
+                small(f"± {score.margin:.1f} on {test.name}")
+                if control and (beside := control.scores[test.name].get(measure)):
+                    small(f"{control.name}: {beside.value:.1f}%")
+    sizes = " and ".join(f"{photos:,} of {name}" for name, photos in used.items())
+    small(f"On test photos ({sizes}), with 95% intervals. From the results {scored.name}.")
+
+
+def _validation_figures(run: Run) -> None:
+    summary = run.summary
+    if shown := {title: summary.validation[name] for name, title in _FIGURES.items() if name in summary.validation}:
+        grid = st.grid(5, min_column_width=150)
+        for title, value in shown.items():
+            grid.metric(title, f"{value:.1f}%")
+        count = f"{summary.validation_photos:,} " if summary.validation_photos else ""
+        small(f"On {count}validation photos.")
+
+
+def run_card(run: Run) -> None:
+    with st.card(literal(f"Run: {run.name}"), icon=":material/deployed_code:", height="content"):
+        small(_about(run))
+        if scored := _evaluation(run):
+            _test_figures(scored)
+        else:
+            _validation_figures(run)
+        if run.calibration.comparison and not registry.is_built_in(run.folder):
+            small(str(run.calibration.comparison))

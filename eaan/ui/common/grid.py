@@ -1,0 +1,156 @@
+"""A gallery on a page: its photos as a grid, or what must be done before they can be shown."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from eaan.errors import EaanError
+from eaan.explore.changes import Changes
+from eaan.explore.gallery import BUILT_IN, GALLERY, Embedded, Gallery, NeedsEmbedding, own_folder, runs_with_vectors
+from eaan.figures.markup import FIGURE_STYLE
+from eaan.figures.overlay import jpeg_url
+from eaan.ui.common import files, jobs
+from eaan.ui.common.access import read_only
+from eaan.ui.common.pair import open_in_attention
+from eaan.ui.common.text import literal, show_error, without_paths
+from eaan.workspace.runs import Run
+
+_IMAGE = "width:100%;aspect-ratio:4/3;object-fit:contain;border-radius:.5rem;background:#8881;margin-bottom:.3rem"
+_THREE_LINES = "display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:3;overflow:hidden"
+_PROVISIONAL = "Provisional layout: principal components, which separate the photos less well than UMAP's will."
+
+
+def embedded_or_offer(gallery: Gallery, run: Run, for_map: bool = False) -> Embedded | None:
+    """The gallery's vectors for this run, if they are current. Otherwise the page says why, and offers the remedy."""
+    with st.container():  # always there, so that what follows keeps its place
+        try:
+            with jobs.progress_bar() as progress:
+                changes = files.watcher(gallery).changes(progress)
+            embedded = files.stored_vectors(gallery, run)
+        except NeedsEmbedding as error:
+            show_error(error)
+            offer_job("Repair it", gallery, run)
+            return None
+        if changes and changes.kind == "missing":
+            _offer_to_follow(gallery, run, changes)
+        elif changes and (embedded or changes.outdates_results):
+            st.warning(literal(changes.sentence), icon=":material/sync_problem:")
+            offer_job("Update the gallery", gallery, run)
+        elif embedded is None:
+            _offer_to_embed(gallery, run)
+        elif for_map and embedded.info.provisional:
+            st.warning(_PROVISIONAL, icon=":material/hourglass_top:")
+            offer_job("Finish the layout", gallery, run)
+    return None if changes and changes.outdates_results else embedded
+
+
+def _offer_to_embed(gallery: Gallery, run: Run) -> None:
+    others = runs_with_vectors(gallery, files.run)
+    ready = f" It is ready for: {', '.join(others)}." if others else ""
+    st.info(literal(f"The gallery {gallery.name} has not been embedded with the run {run.name}.{ready}"))
+    if name := next(iter(others), None):
+        st.button(literal(f"Use the run {name}"), on_click=st.session_state.update, args=({"run": name},))
+    offer_job("Embed it now", gallery, run)
+
+
+def _offer_to_follow(gallery: Gallery, run: Run, changes: Changes) -> None:
+    if read_only():  # visitors are not told where things lie on the server
+        st.warning(literal(f"The photos of the gallery {gallery.name} cannot be found."), icon=":material/folder_off:")
+        return
+    st.warning(literal(changes.sentence), icon=":material/folder_off:")
+    ready = list(runs_with_vectors(gallery, files.run).values())
+    with_run = ready[0] if ready and run.folder not in ready else run.folder  # so that moving embeds nothing
+    with st.form("moved", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input("Where is its folder now?").strip().strip("\"'")
+        asked = st.form_submit_button("Relocate the gallery", type="primary", disabled=jobs.is_running(gallery.folder))
+    if asked and typed and (place := Path(typed).expanduser()).exists():
+        _start(gallery, with_run, f"--moved-to={place.resolve()}")
+    elif asked:
+        show_error(f"{typed[:200]} does not exist." if typed else "Give the folder's path.")
+    jobs.watch(gallery.folder)
+
+
+def offer_job(label: str, gallery: Gallery, run: Run) -> None:
+    if not jobs.is_running(gallery.folder) and st.button(label, type="primary", disabled=read_only()):
+        _start(gallery, run.folder)
+    watch_embedding(gallery.folder, own_folder(gallery))
+
+
+def watch_embedding(folder: Path, vectors_folder: Path | None = None) -> None:
+    """The job's status. The page is drawn again as soon as there are vectors, while UMAP is still at work."""
+
+    def written() -> dict[Path, int]:
+        found = [folder / GALLERY, *(vectors_folder or folder).glob("[!.]*.safetensors")]
+        return {file: files.stamp(file) for file in found}
+
+    def follow(target: Path, running: bool) -> None:
+        if running and written() != before:
+            st.rerun()
+
+    before = written()
+    jobs.watch(folder, follow)
+
+
+def _start(gallery: Gallery, run_folder: Path, *options: str) -> None:
+    jobs.start("embed", gallery.folder, ["embed", f"--run={run_folder}", *options, "--", str(gallery.folder)])
+    st.rerun()
+
+
+def labels_filter(gallery: Gallery) -> list[str]:
+    """One choice for each gallery, which holds across pages."""
+    if not gallery.labels:
+        return []
+    key = f"labels-{gallery.name}"
+    return st.multiselect("Labels", gallery.labels, placeholder="All", key=key, persist_state="session")
+
+
+def origin_note(gallery: Gallery) -> str:
+    return "Captions and labels are model-labelled." if gallery.name == BUILT_IN else ""
+
+
+def photo_grid(
+    gallery: Gallery,
+    hits: Sequence[tuple[int, float | None]],
+    picture: Callable[[int], bytes] | None = None,
+    more: Callable[[int], None] | None = None,
+    smallest: int = 170,
+    key: str = "",
+    faded: bool = False,
+    note: Callable[[int], str] | None = None,
+) -> None:
+    """`picture` draws a row in place of its plain photo, and `note` gives a line for under its caption.
+
+    With a `key`, each photo has a button that opens it in Attention, and with `more` one that searches by it.
+    """
+    grid = st.grid(min_column_width=smallest)
+    style = f"{_IMAGE};opacity:.55" if faded else _IMAGE
+    for row, score in hits:
+        record = gallery.table.iloc[row]
+        cell = grid.container(gap="xxsmall", height="stretch", vertical_alignment="distribute")
+        try:
+            source = jpeg_url(picture(row) if picture else files.thumbnail(gallery.path(row)))
+            image = f'<img alt="" src="{source}" style="{style}">'
+        except EaanError as error:
+            image = f"<p>{escape(without_paths(str(error)))}</p>"
+        caption = ("" if score is None else f"<b>{score:.3f}</b> ") + escape(record["caption"][:200] or record["id"])
+        noted = f'<div class="note" style="font-weight:600">{escape(note(row))}</div>' if note else ""
+        cell.html(
+            f'<figure class="hit" data-row="{row}" style="{FIGURE_STYLE}">{image}<figcaption dir="auto">'
+            f'<div style="{_THREE_LINES}">{caption}</div>{noted}'
+            f'<div style="font-size:.7rem;opacity:.6">{escape(record["credit"])}</div></figcaption></figure>'
+        )
+        if key:
+            _actions(
+                cell.container(horizontal=True, gap="xsmall"), gallery, row, f"{key}-{gallery.info.version}-{row}", more
+            )
+
+
+def _actions(bar: DeltaGenerator, gallery: Gallery, row: int, key: str, more: Callable[[int], None] | None) -> None:
+    if bar.button("Attention", f"open-{key}", type="tertiary", icon=":material/visibility:", size="small"):
+        open_in_attention(gallery, row)
+    if more:
+        icon = ":material/image_search:"
+        bar.button("Similar", f"more-{key}", on_click=more, args=(row,), type="tertiary", icon=icon, size="small")

@@ -1,0 +1,85 @@
+"""Starting, watching and stopping jobs from a page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from eaan.progress import Progress
+from eaan.ui.common import url
+from eaan.ui.common.access import read_only, require_owner
+from eaan.ui.common.text import errors_shown, literal, show_error
+from eaan.workspace import jobs, registry
+from eaan.workspace.jobs import Job
+
+
+def is_running(target: Path) -> bool:
+    return (job := jobs.find_job(target)) is not None and job.state == "running"
+
+
+def start(kind: str, target: Path, arguments: Sequence[str]) -> None:
+    require_owner()
+    jobs.start_job(kind, target, arguments)
+
+
+def _status(job: Job | None, was_running: bool) -> None:
+    """A job's progress and buttons. When the job ends, the page is drawn again."""
+    if job is None:
+        return
+    if (job.state == "running") != was_running:
+        st.rerun()
+    if job.state == "running":
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.progress(
+                job.fraction, literal(f"{job.stage}: {job.done:,} of {job.total:,}" if job.total else job.stage)
+            )
+            if not read_only() and st.button("Stop", key=f"stop-{job.target}", icon=":material/stop:"):
+                jobs.stop_job(job.target)
+                st.rerun()
+    elif job.state != "done":
+        if job.error:
+            show_error(f"The job {'is dead' if job.state == 'dead' else 'failed'}. {job.error}")
+        else:
+            st.info(literal(f"{job.name} is stopped."))
+        if not read_only() and st.button("Resume", key=f"resume-{job.target}", icon=":material/play_arrow:"):
+            jobs.resume_job(job)
+            st.rerun()
+
+
+def watch(target: Path, draw: Callable[[Path, bool], None] | None = None) -> None:
+    """The job's status, then `draw(target, running)`: one fragment, drawn again each second while it runs."""
+    running = is_running(target)
+
+    @st.fragment(run_every=1 if running else None)
+    def live() -> None:
+        with errors_shown():
+            with st.container():  # always there, so that the charts below keep their place
+                _status(jobs.find_job(target), running)
+            if draw:
+                draw(target, running)
+
+    live()
+
+
+def choose_item(label: str, kind: registry.Kind, key: str) -> Path | None:
+    """One of the items of a kind, finished or not. Unless a link names another, the page opens on a running one."""
+    folders = jobs.with_unfinished(kind)
+    running = [job for job in jobs.list_jobs() if job.state == "running" and jobs.WRITES.get(job.kind) == kind]
+    if running and url.arrived() and st.session_state.get(key) not in [job.name for job in running]:
+        st.session_state[key] = running[0].name
+    return folders.get(st.selectbox(label, list(folders), key=url.linked(key, list(folders)), width=260))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """For work that is quick enough to be done in the page."""
+    bar = st.empty()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        bar.progress(min(1, done / max(total, 1)), literal(stage))
+
+    try:
+        yield progress
+    finally:
+        bar.empty()

@@ -1,0 +1,144 @@
+"""The view of a pair on a page: its phrases on the photo, the tinted caption, and the reading."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from eaan.data.phrases import noun_phrases
+from eaan.explanation import Explanation, PhraseMap
+from eaan.explore.examples import Pair, example_pairs
+from eaan.figures import panel
+from eaan.figures.markup import caption_html, legend_html, picture_html, score_html
+from eaan.figures.overlay import OPACITY, SIDE, overlay
+from eaan.figures.panel import Focus, Panel, Picked, Picture
+from eaan.ui.common import answers
+from eaan.ui.common.pair import current
+from eaan.ui.common.text import errors_shown, literal
+from eaan.workspace.runs import Run
+
+REPORTED_EXAMPLES = 6
+
+
+class _Slot:
+    """A place whose HTML is replaced. `st.empty` would blank it first, and the page would jump."""
+
+    def __init__(self, parent: DeltaGenerator) -> None:
+        self._place = parent.container()
+
+    def show(self, html: str) -> None:
+        self._place = self._place.html(html)
+
+
+def phrase_label(phrase: PhraseMap, colour: str | None = None) -> str:
+    if phrase.found is False:
+        return f":gray[{literal(phrase.text)} · not found]"
+    return f':color[●]{{foreground="{colour}"}} {literal(phrase.text)}' if colour else literal(phrase.text)
+
+
+def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words: bool) -> Focus:
+    """A phrase, all of them or the whole caption; or any words, which take the place of that choice."""
+    labels: dict[str | int, str] = {"phrases": "All phrases"} if found.phrases else {}
+    labels |= {index: phrase_label(phrase, panel.phrase_colour(index)) for index, phrase in enumerate(found.phrases)}
+    labels["caption"] = "Whole caption"
+    state, first = st.session_state, next(iter(labels))
+    map_key, words_key = (f"{name}-{part}-{hash((run.digest, pair.photo_key, pair.caption))}" for part in "mw")
+
+    def take_map() -> None:
+        state[words_key] = []
+
+    def take_words() -> None:
+        state[map_key] = None
+
+    if state.get(map_key) is None and not (any_words and state.get(words_key)):
+        state[map_key] = first
+    chosen = st.pills(
+        "Map of",
+        list(labels),
+        format_func=labels.__getitem__,
+        key=map_key,
+        on_change=take_map,
+        label_visibility="collapsed",
+        wrap=True,
+    )
+    if any_words:
+        words = panel.word_spans(pair.caption, len(found.words))
+        picked = st.expander("Pick any words", type="compact").pills(
+            "Words to map",
+            range(len(words)),
+            selection_mode="multi",
+            format_func=lambda index: literal(words[index].text[:40]) + "\u200b" * index,  # pills go by their labels
+            key=words_key,
+            on_change=take_words,
+            label_visibility="collapsed",
+            wrap=True,
+        )
+        if spans := [words[index] for index in sorted(picked)]:
+            with errors_shown():
+                return Picked(answers.locate(run, pair, " ".join(span.text for span in spans)), spans)
+    if isinstance(chosen, int):
+        return Picked(found.phrases[chosen], [noun_phrases(pair.caption)[chosen]])
+    return "caption" if chosen == "caption" else "phrases"
+
+
+def show_pair(
+    run: Run,
+    pair: Pair,
+    picture: DeltaGenerator,
+    words: DeltaGenerator,
+    name: str,
+    tallest: int = 420,
+    opacity: float = OPACITY,
+    any_words: bool = False,
+) -> Panel | None:
+    """Each phrase shows as soon as it is located. Returns what is on screen, or None after a message.
+
+    `name` keeps apart the widgets of two views.
+    """
+    photo, caption, choices, score = _Slot(picture), _Slot(words), words.container(gap="xsmall"), _Slot(words)
+
+    def meanwhile(phrases: Sequence[PhraseMap]) -> None:
+        so_far = panel.phrases_picture(pair.photo, phrases, opacity, SIDE // 2)  # a draft, which is quicker to draw
+        photo.show(picture_html(replace(so_far, title="Looking…"), tallest))
+        caption.show(caption_html(panel.tinted_caption(pair.caption, phrases)))
+        score.show("<span></span>")  # the last caption's reading must not stand under this one
+
+    with words.container(), errors_shown():
+        found = answers.explain(run, pair, meanwhile)
+        with choices:
+            focus = _choose_focus(run, pair, found, name, any_words)
+        shown = panel.pair_panel(run, pair, found, focus, opacity)
+        photo.show(picture_html(shown.picture, tallest))
+        caption.show(caption_html(shown.caption))
+        score.show(score_html(shown.score))
+        return shown
+    photo.show(picture_html(panel.plain_picture(pair.photo), tallest))
+    return None
+
+
+def report_examples(run: Run) -> list[tuple[Pair, Explanation]]:
+    """The chosen pair and the examples, explained for the report."""
+    chosen = current()
+    pairs = [chosen] if chosen.caption else []
+    pairs += [one for one in example_pairs()[:REPORTED_EXAMPLES] if one.example != chosen.example]
+    return [(one, answers.explain(run, one)) for one in pairs]
+
+
+# The parts of the whole caption's view, for pages that set several runs side by side.
+
+
+def show_overlay(pair: Pair, found: Explanation, tallest: int = 460) -> None:
+    st.html(picture_html(Picture(overlay(pair.photo, found.regions), ""), tallest))
+
+
+def show_words(found: Explanation) -> None:
+    st.html(caption_html(panel.shaded_caption(" ".join(found.words), found)))
+
+
+def show_match(run: Run, found: Explanation, detailed: bool = True) -> None:
+    st.html(score_html(panel.score_of(run, found), detailed))
+
+
+def show_legend() -> None:
+    st.html(legend_html())

@@ -1,0 +1,1 @@
+"""The Evolution page."""

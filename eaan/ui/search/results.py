@@ -1,0 +1,82 @@
+"""What the Search page shows under its box."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from eaan.data.photos import load_photo
+from eaan.data.phrases import noun_phrases
+from eaan.explore import searching
+from eaan.explore.gallery import Embedded, Gallery
+from eaan.explore.searching import Answer, Ranking
+from eaan.figures.overlay import jpeg, overlay
+from eaan.ui.common import files, models
+from eaan.ui.common.grid import origin_note, photo_grid
+from eaan.ui.common.text import literal
+from eaan.ui.search.box import Search, ask, find_similar
+from eaan.workspace.runs import Run
+
+SUGGESTIONS = 5
+
+
+def show_sample(gallery: Gallery, allowed: np.ndarray, count: int) -> None:
+    """Before any search: some photos, and things that their captions name. It needs no model."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(allowed))[:count].tolist()
+    named = [phrases[0].text.lower() for row in rows if (phrases := noun_phrases(gallery.table["caption"].iat[row]))]
+    if named:
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption("Try", width="content")
+            for place, text in enumerate(list(dict.fromkeys(named))[:SUGGESTIONS]):
+                st.button(literal(text), f"try-{place}", on_click=ask, args=(text,), size="small")
+    photo_grid(gallery, [(row, None) for row in rows], more=partial(find_similar, gallery), key="sample")
+    st.caption(f"{len(rows):,} of {allowed.sum():,} photos, drawn at random. {origin_note(gallery)}")
+
+
+def find(embedded: Embedded, search: Search, allowed: np.ndarray, count: int) -> Answer:
+    """A gallery's own photo has stored vectors, and needs no model."""
+    in_captions = search.in_captions and bool(embedded.captioned.any())
+    if (row := search.row(embedded.gallery)) is not None:
+        others = allowed & (np.arange(len(allowed)) != row)
+        return searching.by_query(embedded, embedded.query("photo", row), count, others, in_captions)
+    model = models.model(embedded.run)
+    return searching.search(model, embedded, search.photo, search.text or None, count, allowed, in_captions)
+
+
+def _with_attention(gallery: Gallery, run: Run, text: str, row: int) -> bytes:
+    """The map of the search's text, or else of the photo's own caption. What is not found gets no colour."""
+    if text := text or gallery.table["caption"].iat[row]:
+        photo = load_photo(gallery.path(row))
+        if (found := models.model(run).locate(photo, text)).found is not False:
+            return jpeg(overlay(photo, found.regions, 0.6, 360))
+    return files.thumbnail(gallery.path(row))
+
+
+def show_answer(embedded: Embedded, search: Search, answer: Answer, overlays: bool) -> None:
+    gallery, ranking = embedded.gallery, answer.ranking
+    picture = partial(_with_attention, gallery, embedded.run, search.text) if overlays else None
+    grid = partial(photo_grid, gallery, picture=picture, more=partial(find_similar, gallery))
+    with st.container():  # always there, so that the photos keep their place
+        if answer.note:
+            st.info(literal(answer.note), icon=":material/info:")
+        if not ranking.hits:
+            st.info("There is no other photo to compare with.", icon=":material/search_off:")
+        elif ranking.close == 0:
+            nothing = f"Nothing here is close to “{search.text}”. These are only the nearest photos."
+            st.info(literal(nothing), icon=":material/search_off:")
+    close = len(ranking.hits) if ranking.close is None else ranking.close
+    grid(ranking.hits[:close], key="hit")
+    if 0 < close < len(ranking.hits):
+        st.subheader("Not close", anchor=False)
+    grid(ranking.hits[close:], key="hit", faded=True)
+    st.caption(f"{ranking.scale} {_closeness_note(embedded.run, ranking)} {origin_note(gallery)}")
+    if answer.uncaptioned:
+        st.subheader("Without a caption", anchor=False)
+        grid(answer.uncaptioned.hits, key="uncaptioned")
+        st.caption(f"{answer.uncaptioned.scale} They cannot be compared with the scores above.")
+
+
+def _closeness_note(run: Run, ranking: Ranking) -> str:
+    if ranking.close is None:
+        return "These are the nearest; whether any is close cannot be told."
+    return f"Close means above {run.calibration.closeness:.3f}, a threshold set on the run's validation photos."

@@ -11,3 +11,11 @@ class NotReady(EaanError):
 
 class DiskFull(EaanError, OSError):
     """A file could not be written for lack of space."""
+
+
+class NotOurs(EaanError):
+    """Something of the user's is in the way, and was left alone."""
+
+
+class InUse(EaanError):
+    """Another process holds the folder."""

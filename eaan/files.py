@@ -1,41 +1,178 @@
-"""Writing files so that a kill or a full disk leaves the earlier state whole, and reading them back."""
+"""Writing files so that a kill or a full disk leaves the earlier state whole, and none of the user's is replaced.
+
+An item's files are written inside `claim`, with `replacing`, `write_bytes`, `write_text` or `Stored.write`.
+A single file that the user named is written with `new_file`.
+"""
 
 import errno
 import hashlib
 import json
 import os
+import shutil
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError
 
-from eaan.errors import DiskFull, EaanError
+from eaan.errors import DiskFull, EaanError, InUse, NotOurs
+from eaan.home import cache_dir, workspace
+from eaan.manifest import ANY, Manifest, manifests_in, remove_empty
+from eaan.manifest import file_digest as file_digest
 
 Result = TypeVar("Result")
 Migration = Callable[[dict[str, Any], Path], dict[str, Any]]  # a file's JSON and its path, to the next version's JSON
 _WINDOWS = sys.platform == "win32"
+_UNFINISHED = "unfinished"
+_held: list[Manifest] = []  # this process's claims
+
+
+@contextmanager
+def claim(
+    folder: Path, kind: str, names: Collection[str] | None = None, overwrite: bool = False, wait: bool = False
+) -> Iterator[None]:
+    """Hold a folder for one kind of item. What this module writes below it is then listed in its manifest.
+
+    The folder must be new, empty or this item's. With the `names` of the files to come, it may hold the user's files
+    too. Only our own unchanged files are ever replaced; with `overwrite`, also named ones that have been changed.
+    A refusal leaves the folder as it was.
+    """
+    manifest = Manifest(folder.resolve(), kind)
+    folder = manifest.folder
+    if manifest.withdrawn and manifest.file.exists():
+        manifest.remove()
+    if names is None or folder.is_file():
+        manifest.require_free()
+    named = [folder / name for name in names or ()]
+    manifest.require_ours(named, even_if_changed=overwrite)
+    created = [path for path in (manifest.home, *manifest.home.parents) if not path.exists()]
+    if not any(folder.glob("*")):
+        list_as_ours(folder, f"{kind}/")
+    try:
+        with locked(manifest.home, wait, folder), _holding([manifest]):
+            shutil.rmtree(manifest.home / _UNFINISHED, ignore_errors=True)  # left by a kill
+            if overwrite and any(path.exists() for path in named):
+                manifest.add({path: manifest.mark_of(path) for path in named if path.exists()})
+            yield
+    except InUse:
+        raise
+    except BaseException:
+        if created and not manifest.file.exists():
+            shutil.rmtree(manifest.home, ignore_errors=True)
+            remove_empty(created)
+        raise
+
+
+@contextmanager
+def _holding(manifests: Sequence[Manifest]) -> Iterator[None]:
+    _held.extend(manifests)
+    try:
+        yield
+    finally:
+        for manifest in manifests:
+            _held.remove(manifest)
+
+
+def with_claims(work: Callable[..., Result]) -> Callable[..., Result]:
+    """`work` for another process, which then writes under this one's claims."""
+    return partial(_work_holding, list(_held), work)
+
+
+def _work_holding(manifests: Sequence[Manifest], work: Callable[..., Result], *arguments: Any) -> Result:
+    with _holding(manifests):
+        return work(*arguments)
+
+
+def _located(path: Path) -> Path:
+    """Resolved, but for a link at its end."""
+    return path.parent.resolve() / path.name
+
+
+def _manifest_for(path: Path) -> Manifest | None:
+    """The innermost claim that covers a path, or else the manifest beside it that lists it already."""
+    home = workspace()
+    covering = [one for one in (*_held, Manifest(cache_dir().resolve(), "cache")) if one.folder in path.parents]
+    for manifest in sorted(covering, key=lambda one: one.folder, reverse=True):
+        hidden = any(name.startswith(".") for name in path.relative_to(manifest.folder).parts)
+        in_workspace_below = home in path.parent.parents and home.is_relative_to(manifest.folder)
+        if not (hidden or in_workspace_below):
+            return manifest
+    return next((manifest for manifest in manifests_in(path.parent) if path in manifest.entries()), None)
+
+
+def list_as_ours(path: Path, mark: str = ANY) -> None:
+    """For a file that a library is about to write or change in place, such as a database."""
+    path = _located(path)
+    manifest = _manifest_for(path)
+    if manifest and not (manifest.file.exists() and mark in manifest.entries().get(path, ())):
+        manifest.add({path: mark})
+
+
+def discard(path: Path) -> None:
+    """Delete what we wrote at or below a path in a claimed folder."""
+    path = _located(path)
+    if manifest := _manifest_for(path):
+        manifest.discard(path)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` only if the block finishes."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    path = _located(path)
+    manifest = _manifest_for(path)
+    with _staged(path, manifest.home / _UNFINISHED if manifest else path.parent) as temporary:
         yield temporary
+        if manifest:
+            manifest.require_ours([path])
+            manifest.add({path: manifest.mark_of(temporary)})
+
+
+def require_new(path: Path, overwrite: bool = False) -> None:
+    """Call this before slow work whose result goes to `new_file`."""
+    if path.is_dir():
+        raise NotOurs(f"{path} is a folder. Give the name of a file.")
+    if os.path.lexists(path) and not overwrite:
+        raise NotOurs(f"{path} exists. Choose another name, or add --overwrite (in Python, overwrite=True).")
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """As `replacing`, for a file that the user named. It is theirs, and belongs to no item."""
+    require_new(path, overwrite)
+    with _staged(path, path.parent) as temporary:
+        yield temporary
+        require_new(path, overwrite)
+
+
+@contextmanager
+def _staged(path: Path, scratch: Path) -> Iterator[Path]:
+    temporary = scratch / f".{uuid.uuid4().hex}.{path.name[-100:]}"
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        temporary.touch()
+        usual_mode = temporary.stat().st_mode
+        yield temporary
+        with suppress(OSError):  # some file systems have no modes
+            temporary.chmod(usual_mode)  # safetensors makes its files private
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
         _when_free(lambda: temporary.replace(path))
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise DiskFull(f"{path} could not be written: {error.strerror}. Free some space, and try again.") from None
-        raise
+    except (OSError, SafetensorError) as error:
+        if isinstance(error, SafetensorError) and "I/O error" in str(error):
+            reason = str(error).partition("I/O error: ")[2]
+        elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            reason = os.strerror(error.errno)
+        else:
+            raise
+        raise DiskFull(f"{path} could not be written: {reason}. Free some space, and try again.") from None
     finally:
         with suppress(FileNotFoundError, NotADirectoryError):
             temporary.unlink()
@@ -61,14 +198,14 @@ def write_text(path: Path, text: str) -> None:
 
 
 @contextmanager
-def locked(folder: Path, wait: bool = False) -> Iterator[None]:
+def locked(folder: Path, wait: bool = False, shown_as: Path | None = None) -> Iterator[None]:
     """Hold a folder for one process. The lock dies with the process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
-        raise EaanError(f"{folder} is in use by another process.") from None
+        raise InUse(f"{shown_as or folder} is in use by another process.") from None
     try:
         yield
     finally:
@@ -88,12 +225,6 @@ def digest(value: Any) -> str:
 
 def bytes_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:24]
-
-
-def file_digest(path: Path) -> str:
-    """The `bytes_digest` of a file of any size."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
 def differences(stored: dict[str, Any], asked: dict[str, Any], prefix: str = "") -> list[str]:

@@ -8,7 +8,6 @@ import typer
 import eaan
 from eaan.cli import shared
 from eaan.cli.shared import messages, print_json
-from eaan.errors import EaanError
 
 
 def explain(
@@ -16,17 +15,18 @@ def explain(
     caption: str,
     run: shared.RunName = "default",
     out: Annotated[Path | None, typer.Option(help="Write the figure to this new PNG file.")] = None,
+    overwrite: shared.Overwrite = False,
     trust_code: shared.TrustCode = False,
     as_json: shared.Json = False,
 ) -> None:
     """Show where the model looks for each thing that a caption names, and how well the two match."""
     from eaan.explore.examples import Pair
     from eaan.explore.reading import TAIL, caveats, plain_reading
-    from eaan.files import write_bytes
+    from eaan.files import new_file, require_new
     from eaan.metrics.pointing import peak
 
-    if out and out.exists():
-        raise EaanError(f"{out} exists. Choose another --out.")
+    if out:
+        require_new(out, overwrite)
     pair, model = Pair.of_file(photo, caption), eaan.load(run, trust_code=trust_code)
     found, summary = model.explain(pair.photo, pair.caption), model.run.summary
     reading = plain_reading(summary, found)
@@ -36,7 +36,8 @@ def explain(
         from eaan.figures.figure import figure_png
         from eaan.figures.panel import pair_panel
 
-        write_bytes(out, figure_png(model.run, [pair_panel(model.run, pair, found)]))
+        with new_file(out, overwrite) as temporary:
+            temporary.write_bytes(figure_png(model.run, [pair_panel(model.run, pair, found)]))
     if as_json:
         phrases = [vars(phrase) | {"regions": phrase.regions.tolist()} for phrase in found.phrases]
         words = {"words": found.words, "words_cut": found.words_cut, "word_weights": found.word_weights.tolist()}

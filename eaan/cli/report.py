@@ -31,13 +31,12 @@ def report(
     from eaan.explore.gallery import find_gallery
     from eaan.explore.searching import embed_query
     from eaan.figures.report import report_html
-    from eaan.files import write_text
+    from eaan.files import new_file, require_new
     from eaan.workspace import registry
 
     if len(photo or ()) != len(caption or ()):
         raise EaanError("Give one --caption for each --photo.")
-    if out.exists() and not overwrite:
-        raise EaanError(f"{out} exists. Choose another --out, or add --overwrite.")
+    require_new(out, overwrite)
     model = eaan.load(run, trust_code=trust_code)
     pairs = [
         Pair.of_file(file, text) for file, text in zip(photo or (), caption or (), strict=True)
@@ -50,5 +49,6 @@ def report(
         text = pairs[0].caption if embedded.fullest_space == "joint" else None
         star = embedded.place(embed_query(model, pairs[0].photo, text))
     studies = [registry.find("studies", study)] if study else None
-    write_text(out, report_html(model.run, examples, embedded, folders, studies, star))
+    with new_file(out, overwrite) as temporary:
+        temporary.write_bytes(report_html(model.run, examples, embedded, folders, studies, star).encode())
     return print_json({"report": str(out)}) if as_json else print(f"Wrote {out}")

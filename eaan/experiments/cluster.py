@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 
 from eaan.errors import EaanError
+from eaan.files import with_claims
 from eaan.model import fusion_files
 
 Task = TypeVar("Task")
@@ -24,12 +25,13 @@ class Workers:
     def run(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         """Each task with its result, as soon as it is finished."""
         if self.ray_address:
-            return _on_ray(self.ray_address, work, tasks)
+            return _on_ray(self.ray_address, with_claims(work), tasks)
         if self.processes == 1:
             return ((task, work(task)) for task in tasks)
         # joblib takes the mapped feature cache for a leak, and renews the worker between tasks. Nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         pool = Parallel(self.processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        work = with_claims(work)
         numbered = pool(delayed(_numbered)(number, work, task, os.getpid()) for number, task in enumerate(tasks))
         return ((tasks[number], result) for number, result in numbered)
 

@@ -1,6 +1,7 @@
 """A gallery as a table, for notebooks and other tools."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -9,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from eaan.data.source.parquet import is_export
-from eaan.errors import EaanError
+from eaan.errors import EaanError, NotOurs
 from eaan.explore.changes import Watcher
 from eaan.explore.gallery import SPACES, Embedded, Space, find_gallery, open_embedded
-from eaan.files import replacing
+from eaan.files import digest, file_digest, new_file, write_text
+from eaan.home import workspace
 from eaan.workspace.runs import find_run
 
 _ADDED = ("path", "vector", "x", "y", "not_found", "phrases_checked")  # by one export or another
@@ -33,14 +34,17 @@ def photo_rows(embedded: Embedded, rows: np.ndarray | slice) -> pd.DataFrame:
 
 
 def write_parquet(embedded: Embedded, out: Path, space: str | None = None, overwrite: bool = False) -> Space:
-    """One row a photo, and which space its `vector`, `x` and `y` are in. An earlier export is replaced."""
+    """One row a photo, and which space its `vector`, `x` and `y` are in. It replaces an unchanged export."""
     space, gallery = cast(Space, space or embedded.fullest_space), embedded.gallery
     if space not in SPACES:
         raise EaanError(f"There is no space named {space}. Choose from {', '.join(SPACES)}.")
     if out.suffix.lower() != ".parquet" or out.is_dir():
         raise EaanError(f"An export is a file whose name ends in .parquet, and {out} is not one.")
-    if out.exists() and not (overwrite or is_export(out)):
-        raise EaanError(f"{out} exists, and is no earlier export. Choose another name, or ask to overwrite it.")
+    receipt = workspace() / ".exports" / digest(str(out.resolve()))  # holds the digest of the last export to `out`
+    if out.exists() and receipt.exists() and receipt.read_text() == file_digest(out):
+        overwrite = True
+    if out.exists() and not overwrite:
+        raise NotOurs(f"{out} is no earlier export, or has been changed. Choose another name, or ask to overwrite it.")
     points, vectors = embedded.maps[space], embedded.vectors_of(space, slice(None))
     if (absent := np.isnan(points[:, 0])).all():
         raise EaanError(f"The gallery {gallery.name} has no captions, so it has only the space photo.")
@@ -54,10 +58,12 @@ def write_parquet(embedded: Embedded, out: Path, space: str | None = None, overw
     about = {"format": 1, "gallery": gallery.name, "run": embedded.run.name, "weights": embedded.run.digest}
     about |= {"space": space, "provisional": embedded.info.provisional}
     table = table.append_column("vector", lists)
-    with replacing(out) as temporary:
+    with new_file(out, overwrite) as temporary:
         parquet.write_table(
             table.replace_schema_metadata(table.schema.metadata | {"eaan": json.dumps(about)}), temporary
         )
+    with suppress(OSError):  # without a receipt, the next export asks first
+        write_text(receipt, file_digest(out))
     return space
 
 

@@ -24,7 +24,9 @@ from eaan.home import ASSETS
 from eaan.model.settings import Settings
 from eaan.model.variants import variant_settings
 from eaan.training.selection import choose_photos
+from eaan.workspace import results
 from eaan.workspace.jobs import find_job
+from eaan.workspace.results import Score
 from eaan.workspace.runs import list_runs, open_run
 from eaan.workspace.search_space import PAPER_GENES, Choice, gene_set, parse_gene
 from eaan.workspace.studies import (
@@ -122,12 +124,48 @@ def test_importances_name_the_gene_that_matters_unless_seeds_move_the_fitness_as
     assert importances(study, individuals[:5]).genes == []
 
 
-def test_the_comparison_is_paired_by_seed_with_students_t():
-    fitness = {"Evolution": [61, 72, 53], "Random search": [60, 70, 50], "Default settings": [60, 70]}
-    comparison = Comparison(made_by={}, seeds=[1, 2, 3], genes={}, fitness=fitness, budget=3)
-    gap = comparison.gap("Random search")
-    assert (gap.value, gap.margin) == pytest.approx((2, 4.303 / np.sqrt(3)), abs=1e-3)
+def test_a_gene_that_separates_the_fitness_ranks_first():
+    folder = ASSETS / "studies" / "recorded"
+    study, individuals = Study.read(folder / STUDY), read_individuals(folder)
+    by_fusion = {kind: [one.fitness for one in individuals if one.genes["fusion"] == kind] for kind in ("skip", "tanh")}
+    assert min(by_fusion["skip"]) > max(by_fusion["tanh"])
+    assert importances(study, individuals).clear()[0] == "fusion"
+    next(one for one in individuals if one.fitness == min(by_fusion["tanh"])).fitness = 0  # a collapse hides nothing
+    assert importances(study, individuals).clear()[0] == "fusion"
+    for one in individuals:
+        one.fitness = np.random.default_rng(one.id).normal(60, 5)
+    assert importances(study, individuals).clear() == []
+
+
+def test_a_comparison_counts_the_photos_error_and_without_it_has_no_verdict():
+    comparison = Comparison.read(Path(__file__).parent / "released" / "comparison.json")
+    assert charts.comparison_verdicts(comparison)[0] == "Evolution's difference from random search is untested (+0.6)."
+    assert charts.comparison_table(comparison)["Settings"][0] == "Evolution"
+
+    def verdicts(photos_error):
+        for name, fitness in comparison.fitness.items():
+            draws = np.r_[0, np.random.default_rng(len(name)).normal(0, photos_error, 200)]
+            comparison.scores[name] = Score.of(np.array(fitness)[:, None] + draws)
+        return charts.comparison_verdicts(comparison)
+
+    comparison.test_set = results.TestSet(name="pets", fingerprint="", photos=9, left_out=0, classes=[], notes=[])
+    assert verdicts(0.01)[0] == "Evolution is better than random search (+0.6 ± 0.4)."
+    assert verdicts(0.5)[0].startswith("Evolution shows no clear difference from random search")
+    comparison.fitness["Default settings"].pop()
     assert comparison.gap("Default settings") is None
+
+
+def test_a_released_study_of_a_switch_opens_as_one_of_a_choice():
+    folder = Path(__file__).parent / "released" / "switch-study"
+    study, individuals = Study.read(folder / STUDY), read_individuals(folder)
+    assert study.genes["fusion"] == Choice(choices=("tanh", "skip"))
+    assert {study.settings.changed(**one.genes).fusion for one in individuals} == {"tanh", "skip"}
+    assert charts.genes_table(study, individuals[0])["Gene"].tolist()[-1] == "Fusion"
+
+
+def test_the_few_label_fitness_learns_from_training_photos_and_scores_validation_ones(small):
+    few = Validation.of([small]).set_for("few-label-map")
+    assert [{photo.split for photo in split} for split in (few.train, few.test)] == [{"train"}, {"val"}]
 
 
 def test_spare_recall_scores_neither_trained_nor_test_photos(small, quick):
@@ -185,7 +223,8 @@ def test_a_study_records_lineage_reuses_scores_and_keeps_its_winner(cli, small, 
         0,
     )
     assert eaan.load(result["winner"]).run.config.settings.margin == best_of(read_individuals(unbroken)).genes["margin"]
-    assert Path(result["winner"]) in list_runs().values()
+    shutil.copytree(result["winner"], winner_folder(unbroken, 99))  # as an earlier best
+    assert [run for run in list_runs().values() if run.is_relative_to(unbroken)] == [Path(result["winner"])]
     assert len(set(Study.read(unbroken / STUDY).repeats)) > 1
     assert "population was 4 and is now 5" in cli("evolve", small.root, "--out", unbroken, *OPTIONS, "--population=5")
     assert "gsteps" in cli("evolve", small.root, "--out", unbroken.with_name("new"), "--gene=gsteps=1:2:0.5")
@@ -197,6 +236,7 @@ def test_sigkill_and_a_torn_journal_lose_nothing(small, study, unbroken, tmp_pat
     process.kill()
     process.wait()
     assert len(finished(tmp_path)) < 8
+    assert not any(run.is_relative_to(tmp_path) for run in list_runs().values())
     best = best_of(finished(tmp_path))  # in the middle of a generation too, the best shown is a run
     assert open_run(winner_folder(tmp_path, best.id)).config.settings == study.settings.changed(**best.genes)
     with (tmp_path / JOURNAL).open("a") as journal:
@@ -234,9 +274,8 @@ def test_a_released_study_resumes_with_its_own_command(cli, small, tmp_path):
     before = [one.model_dump() for one in read_individuals(out)]
     assert Study.read(out / STUDY).variant == "vta-wgan"
     assert Study.read(out / STUDY).made_by.command.startswith("eaan evolve --genes paper small")
-    for variant in (["--variant=default"], ["--variant=default"], []):  # the first writes it in the new format
-        options = [*OPTIONS, "--population=2", "--steps=2", *variant, "--json"]
-        result = cli("evolve", small.root, "--out", out, *options)
+    for options in ([*OPTIONS, "--steps=2", "--variant=default"], ["--generations=2"]):  # the first rewrites it
+        result = cli("evolve", small.root, "--out", out, *options, "--population=2", "--json")
         assert result["individuals"][:2] == before
         assert len(result["individuals"]) == 4
     assert Study.read(out / STUDY).genes == PAPER_GENES
@@ -250,8 +289,10 @@ def test_fitness_needs_no_labels(small, quick):
         plan_study([bare], quick, fitness="noisy-map")
 
 
-def test_compare_gives_random_search_the_same_budget(cli, small, tmp_path):
-    options = [*OPTIONS, "--population=2", "--steps=2", "--compare", "--json"]
+def test_compare_gives_random_search_the_same_budget(cli, small, tmp_path, monkeypatch):
+    monkeypatch.setattr("eaan.experiments.labelling.REPEATS", 1)
+    monkeypatch.setattr("eaan.experiments.fitness.FEW_LABEL_SEEDS", [100])
+    options = [*OPTIONS, "--population=2", "--steps=2", "--fitness=few-label-map", "--compare", "--json"]
     options += ["--genes=paper", "--gene=warm_start=on,off", "--gene=prior=gaussian,uniform"]
     result = cli("evolve", small.root, "--out", tmp_path, *options)
     comparison, trained = result["comparison"], {str(one["genes"]) for one in result["individuals"]}
@@ -260,6 +301,8 @@ def test_compare_gives_random_search_the_same_budget(cli, small, tmp_path):
         ["Default settings", "Evolution", "Random search"], 3
     )
     assert 0 not in comparison["seeds"]
+    assert (comparison["measure"], comparison["test_set"]["photos"]) == ("few-label mAP", len(small.pairs("test")))
+    assert all(len(score["seeds"]) == 3 and score["draws"] for score in comparison["scores"].values())
     won, settings = comparison["genes"]["Evolution"], open_run(Path(result["winner"])).config.settings
     assert list(won) == [*PAPER_GENES, "warm_start", "prior"]
     assert (won["warm_start"], won["prior"]) == (settings.warm_start, settings.prior)

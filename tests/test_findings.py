@@ -40,7 +40,7 @@ def test_every_claim_is_tested_on_the_shipped_results(cli):
     for one in found:
         first, second = (side["value"] for side in one["compared"])
         assert one["difference"] == pytest.approx(first - second, abs=0.002)
-        assert (one["verdict"] == "unclear") == (abs(one["difference"]) <= one["margin"])
+        assert (one["verdict"] == "unclear") == (one["margin"] is None or abs(one["difference"]) <= one["margin"])
 
 
 @pytest.mark.parametrize(("value", "verdict"), [(65, "supported"), (61, "unclear"), (59, "unclear"), (55, "refuted")])

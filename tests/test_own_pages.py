@@ -212,6 +212,7 @@ def test_the_winner_is_the_individual_shown_and_a_stopped_study_shows_nothing_ru
     assert "Margin M" in app.run().dataframe[0].value["Gene"].tolist()
     assert len(app.get("plotly_chart")) == 1
     app.slider[0].set_value(1).run()
+    assert f"mine-winner-{first.id}" not in app.selectbox(key="run").options
     click(app, "Use this winner")
     assert app.selectbox(key="run").value == f"mine-winner-{first.id}"
 

@@ -133,7 +133,10 @@ def evolve(
             _enqueue(trials, study, generation)
             _score_waiting(trials, scorer, workers)
         everyone = read_individuals(out)
-        if study.search == "evolution" and not best_of(everyone):
+        if best := best_of(everyone):
+            study.winner = best.id
+            study.write(out / STUDY)
+        elif study.search == "evolution":
             raise EaanError(f"Every individual failed, so narrow the genes' ranges. The last: {everyone[-1].error}")
         if not study.repeats:
             progress("Measuring the noise between seeds", 0, REPEATS)
@@ -151,7 +154,7 @@ def _claim(out: Path, study: Study) -> Study:
     if (out / STUDY).exists():
         stored = Study.read(out / STUDY)
         # A variant is only a name for settings, and they are compared.
-        free = {"variant", "begun_as_default", "data", "fitness_photos", "generations", "made_by", "repeats", "winner"}
+        free = {"variant", "data", "fitness_photos", "generations", "made_by", "repeats", "winner"}
         changed = data_changes(stored.data, study.data)
         changed += differences(stored.model_dump(exclude=free), study.model_dump(exclude=free))
         if changed:
@@ -221,6 +224,3 @@ def _keep_winner(scorer: Scorer, best: Individual) -> None:
             scorer(Trial(best.genes, study.seed))
         target.parent.mkdir(exist_ok=True)
         trained.rename(target)
-    if study.winner != best.id:
-        study.winner = best.id
-        study.write(out / STUDY)

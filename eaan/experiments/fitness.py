@@ -13,6 +13,7 @@ from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, fr
 from eaan.experiments.measures import retrieval
 from eaan.experiments.methods import Method
 from eaan.metrics.classification import mean_average_precision
+from eaan.metrics.neighbours import few_rows
 from eaan.metrics.probe import fit_probe
 from eaan.model.settings import Settings
 from eaan.training.pairs import photo_view
@@ -20,6 +21,7 @@ from eaan.training.selection import MAX_VALIDATION, choose_photos, identities
 
 FOLDS = 3
 MAX_PHOTOS = 5000
+FEW_LABEL_SEEDS = range(100, 110)  # not those of `evaluate`, so that a winner is tested with other labelled photos
 NOISE = Noise(deviation=50, share=1)
 
 
@@ -30,6 +32,7 @@ class Validation:
     labelled: EvaluationSet
     held_out: EvaluationSet
     untrained: EvaluationSet  # those, and the training pairs that a limit of `max_photos` leaves spare
+    few_labels: EvaluationSet  # a probe learns from a few training photos, and is scored on the validation ones
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset], max_photos: int | None = None) -> "Validation":
@@ -39,9 +42,12 @@ class Validation:
         classes = frequent_labels(labelled, max(FOLDS, min(20, len(labelled) // 20)), FOLDS)
         train, val = choose_photos(datasets, Settings())
         spare = without_known(train[max_photos:], identities(train[:max_photos])) if max_photos else []
-        return cls(_test_set(labelled, classes), _test_set(val, []), _test_set((val + spare)[:MAX_VALIDATION], []))
+        untrained = _test_set((val + spare)[:MAX_VALIDATION], [])
+        return cls(_test_set(labelled, classes), _test_set(val, []), untrained, _few_labels_set(train, val))
 
     def set_for(self, name: str) -> EvaluationSet:
+        if name == "few-label-map":
+            return self.few_labels
         if name.endswith("map"):
             return self.labelled
         return self.untrained if name == "spare-recall" else self.held_out
@@ -51,7 +57,7 @@ class Validation:
         name = name or ("map" if len(self.labelled.classes) > 1 else "recall")
         if name not in FITNESS:
             raise EaanError(f"There is no fitness named {name!r}. Choose from {', '.join(FITNESS)}.")
-        if name.endswith("map") and not self.labelled.classes:
+        if name.endswith("map") and not self.set_for(name).classes:
             raise EaanError(
                 f"The fitness {name} needs a label that some photos have and others lack. Use recall or match."
             )
@@ -70,6 +76,23 @@ class Validation:
 
 def _test_set(photos: list[Photo], classes: list[str]) -> EvaluationSet:
     return EvaluationSet("validation", "", [], [], photos, 0, classes)
+
+
+def _few_labels_set(train: list[Photo], val: list[Photo]) -> EvaluationSet:
+    train, val = ([photo for photo in split if photo.labels] for split in (train, val))
+    classes = set(frequent_labels(train, 1, 1)).intersection(frequent_labels(val, FOLDS, FOLDS))
+    return replace(_test_set(val, sorted(classes)), train=train)
+
+
+def _with_few_labels(method: Method, test_set: EvaluationSet) -> np.ndarray:
+    labels = table_of(test_set.classes, [photo.labels for photo in test_set.train])
+    asked = method.embed(*test_set.features(method.encoders, test_set.test))
+    truth, weights, found = _truth(test_set), test_set.resamples(by_caption=True), []
+    for seed in FEW_LABEL_SEEDS:
+        rows = few_rows(labels, seed)
+        known = method.embed(*test_set.features(method.encoders, [test_set.train[row] for row in rows]))
+        found.append(mean_average_precision(truth, fit_probe(known, labels[rows], seed)(asked), weights))
+    return np.mean(found, axis=0)
 
 
 def _cross_validated(method: Method, test_set: EvaluationSet, noise: Noise | None) -> np.ndarray:
@@ -124,6 +147,7 @@ def _retrieved(method: Method, test_set: EvaluationSet, measure: str) -> np.ndar
 FITNESS: dict[str, tuple[str, Callable[[Method, EvaluationSet], np.ndarray]]] = {
     "map": ("Cross-validated mAP", lambda method, photos: _cross_validated(method, photos, None)),
     "noisy-map": ("Cross-validated mAP under noise", lambda method, photos: _cross_validated(method, photos, NOISE)),
+    "few-label-map": ("Validation few-label mAP", _with_few_labels),
     "recall": ("Mean validation recall", lambda method, photos: _retrieved(method, photos, "R@")),
     "spare-recall": ("Mean recall on untrained photos", lambda method, photos: _retrieved(method, photos, "R@")),
     "match": ("Validation matching accuracy", lambda method, photos: _retrieved(method, photos, "match")),

@@ -11,9 +11,15 @@ from eaan.figures.ablations import with_margin
 from eaan.figures.setting_words import shown_value, words_for
 from eaan.figures.style import GREY, add_band, chart, colour, faded, plain
 from eaan.workspace.search_space import Gene, Genome, Range
-from eaan.workspace.studies import EVOLVED, Comparison, Individual, Study
+from eaan.workspace.studies import DRAWN, EVOLVED, UNCHANGED, Comparison, Individual, Study
 
 SYMBOLS = {"margin": "M", "sigma": "σ", "l2": "λ"}
+_VERDICT_WORDS = {
+    "better": "Evolution is better than {}",
+    "worse": "Evolution is worse than {}",
+    "no clear difference": "Evolution shows no clear difference from {}",
+    "no interval": "Evolution's difference from {} is untested",
+}
 
 
 def _short(gene: str) -> str:
@@ -183,17 +189,40 @@ def lineage_chart(study: Study, individuals: Sequence[Individual], chosen: int |
 
 
 def comparison_table(comparison: Comparison) -> pd.DataFrame:
-    """Each contender's fitness on the fresh seeds, and a paired t interval for its gap to evolution."""
+    """Each contender's score on test photos and its fitness, on the fresh seeds. Evolution comes first."""
     records = []
-    for name, scores in comparison.fitness.items():
-        gap = None if name == EVOLVED else comparison.gap(name)
-        records.append(
-            {
-                "Settings": name,
-                "Fitness by seed": ", ".join(f"{score:.1f}" for score in scores),
-                "Mean": f"{np.mean(scores):.1f}" if scores else "diverged",
-                "Evolution is": f"{gap.verdict()} ({with_margin(gap.value, gap.margin, '+')})" if gap else "",
-                "Genes": genes_text(comparison.genes[name]),
-            }
-        )
+    for name in sorted(comparison.fitness, key=lambda name: name != EVOLVED):
+        record = {"Settings": name}
+        if comparison.test_set:
+            score = comparison.scores.get(name)
+            record[f"Test {comparison.measure}"] = with_margin(score.value, score.margin) if score else "diverged"
+        record["Fitness by seed"] = ", ".join(f"{fitness:.1f}" for fitness in comparison.fitness[name]) or "diverged"
+        records.append(record | {"Genes": genes_text(comparison.genes[name])})
     return pd.DataFrame(records)
+
+
+def comparison_verdicts(comparison: Comparison) -> list[str]:
+    """A sentence for each rival, with evolution as its subject."""
+    sentences = []
+    for name, rival in ((DRAWN, "random search"), (UNCHANGED, "the default settings")):
+        gap = comparison.gap(name)
+        if gap:
+            said = _VERDICT_WORDS[gap.verdict()].format(rival)
+            sentences.append(f"{said} ({with_margin(gap.value, gap.margin, '+')}).")
+        else:
+            sentences.append(f"Evolution cannot be compared with {rival}, since a run diverged.")
+    return sentences
+
+
+def comparison_note(comparison: Comparison) -> str:
+    """What its verdicts rest on."""
+    searches = (
+        f"One search of each kind, of {comparison.budget} genomes. "
+        f"The winners were retrained on {len(comparison.seeds)} fresh seeds"
+    )
+    if not comparison.test_set:
+        return f"{searches}, but scored only on the photos that chose them, so there is no interval and no verdict."
+    photos = f"{comparison.test_set.photos:,} test photos of {comparison.test_set.name}"
+    return (
+        f"{searches}, and scored on {photos}, which chose nothing. Intervals are paired, over photos and seeds, at 95%."
+    )

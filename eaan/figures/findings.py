@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from eaan.figures.ablations import choice_label, with_margin
 from eaan.figures.claims import CLAIMS, EVOLUTION_CLAIM, STRONGEST, STUDY_LIMITS, Claim, Contrast, Side
+from eaan.figures.evolution import comparison_note
 from eaan.figures.glossary import higher_is_better, limits_of, measure_meaning, terms_in
 from eaan.figures.robustness import summary_title
 from eaan.model.variants import PUBLISHED_NOTE, is_published
@@ -63,7 +62,7 @@ class Finding:
             "claim": self.claim,
             "measure": self.measure,
             "difference": round(self.difference.value, 3),
-            "margin": round(self.difference.margin, 3),
+            "margin": None if math.isnan(self.difference.margin) else round(self.difference.margin, 3),
             "verdict": self.verdict,
             "whose": self.whose,
             "compared": [{"name": bar.name, "value": round(bar.value, 3)} for bar in self.bars],
@@ -176,25 +175,24 @@ def _of_study(name: str, folder: Path) -> Finding | None:
     if not (folder / studies.COMPARISON).exists():
         return None
     study, comparison = studies.Study.read(folder / studies.STUDY), studies.Comparison.read(folder / studies.COMPARISON)
-    if not (difference := comparison.gap(studies.DRAWN)) or math.isnan(difference.margin):
+    if not (difference := comparison.gap(studies.DRAWN)):
         return None
     papers = study.genes.keys() == PAPER_GENES.keys()
     recipe = "published" if is_published(study.settings) else "repaired"
     limit = f"On the {recipe} recipe, with {study.settings.steps or 'all'} steps for each genome."
     beside = []
-    if (by_hand := comparison.gap(studies.UNCHANGED)) and not math.isnan(by_hand.margin):
+    if by_hand := comparison.gap(studies.UNCHANGED):
         gap = with_margin(by_hand.value, by_hand.margin, "+")
         beside.append(f"Against the hand-set values: {gap}, {_verdict(by_hand, study.fitness_title)}.")
-    first, second = (Bar(one, float(np.mean(comparison.fitness[one]))) for one in (studies.EVOLVED, studies.DRAWN))
+    first, second = (Bar(one, comparison.value(one)) for one in (studies.EVOLVED, studies.DRAWN))
     return Finding(
         EVOLUTION_CLAIM.format(genes="the paper's five genes" if papers else f"{len(study.genes)} genes"),
         "the paper's",
-        f"{study.fitness_title} in the study “{name}”",
+        f"{comparison.measure or study.fitness_title} in the study “{name}”",
         (first, second),
         difference,
         _verdict(difference, study.fitness_title),
-        f"Validation data. One search of each kind, of {comparison.budget} genomes; "
-        f"the winners are retrained on {len(comparison.seeds)} fresh seeds, and scored on the same photos.",
+        comparison_note(comparison),
         "A gene is one setting of training, and a genome one choice of them all.",
         Link("evolution", {"study": name}),
         tuple(beside),

@@ -1,4 +1,4 @@
-"""Which genes mattered: Optuna's PED-ANOVA, beside what chance and the seed alone would give."""
+"""Which genes mattered: how much of the fitness each explains, beside what chance and the seed alone would give."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,23 +8,27 @@ import plotly.graph_objects as go
 
 from eaan.figures.setting_words import words_for
 from eaan.figures.style import GREY, chart, colour
-from eaan.workspace.search_space import Range
+from eaan.workspace.search_space import Gene, Range, Value
 from eaan.workspace.studies import Individual, Study, distinct_scored
 
 FEWEST_GENOMES = 12
-BEST_SHARE = 0.25  # a gene matters as far as its values among these genomes differ from its values among all
-SHUFFLES = 19  # of every gene; where none has an effect, one beats them all once in twenty times
+CLIPPED = 0.05  # of the genomes at each end, so that one collapsed run does not decide
+SHUFFLES = 1000
 NOISE_FACTOR = 2  # genomes must spread this many times as far as seeds do
+IMPORTANCE_NOTE = (
+    "Each bar is the adjusted R² of the fitness on one gene: a mean for each choice, or a parabola over a range. "
+    "Grey bars are within chance or noise. A gene can also stand out by being inherited with one that matters."
+)
 
 
 class Importance(NamedTuple):
     gene: str
-    share: float  # in percent of all genes' importance
+    share: float  # of the fitness's variance, in percent
 
 
 class Importances(NamedTuple):
     genes: list[Importance]  # the greatest first; none while there are too few genomes, or all score the same
-    chance: float  # the greatest share that any gene gets when its values are shuffled among the genomes
+    chance: float  # the share that, where no gene has an effect, the greatest exceeds once in twenty times
     genomes: int
     spread: float  # the deviation of the genomes' fitness
     noise: float | None  # and of the unchanged settings' over seeds, once that is measured
@@ -41,41 +45,31 @@ def importances(study: Study, individuals: Sequence[Individual]) -> Importances:
     scored = distinct_scored(individuals)
     fitness = np.array([one.fitness for one in scored], dtype=float)
     noise = float(np.std(study.repeats, ddof=1)) if len(study.repeats) > 1 else None
-    if len(scored) < FEWEST_GENOMES or np.quantile(fitness, 1 - BEST_SHARE) == fitness.min():
+    if len(scored) < FEWEST_GENOMES:
         return Importances([], 0, len(scored), 0, noise)
-    raw = _ped_anova(study, scored)
-    total = sum(own for own, *_ in raw.values()) or 1
-    genes = sorted((Importance(name, 100 * own / total) for name, (own, *_) in raw.items()), key=lambda one: -one.share)
-    chance = 100 * max(max(shuffled) for _, *shuffled in raw.values()) / total
-    return Importances(genes, chance, len(scored), float(fitness.std(ddof=1)), noise)
+    clipped = fitness.clip(*np.quantile(fitness, [CLIPPED, 1 - CLIPPED]))
+    if not np.ptp(clipped):
+        return Importances([], 0, len(scored), 0, noise)
+    shuffled = np.random.default_rng(0).permuted(np.tile(clipped, (SHUFFLES, 1)), axis=1)
+    targets = np.vstack([clipped, shuffled]).T  # (genomes, 1 + shuffles)
+    shares = {
+        name: _explained(gene, [one.genes[name] for one in scored], targets) for name, gene in study.genes.items()
+    }
+    genes = sorted((Importance(name, float(own[0])) for name, own in shares.items()), key=lambda one: -one.share)
+    chance = np.quantile(np.max(list(shares.values()), axis=0)[1:], 0.95)
+    return Importances(genes, float(chance), len(scored), float(fitness.std(ddof=1)), noise)
 
 
-def _ped_anova(study: Study, scored: Sequence[Individual]) -> dict[str, list[float]]:
-    """Each gene's importance, then that of each shuffle.
-
-    The journal's trials will not do: they repeat the elites, and hold a range as choices in no order.
-    """
-    import optuna
-    from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
-
-    random, columns = np.random.default_rng(0), {}
-    kinds: dict[str, BaseDistribution] = {}
-    for name, gene in study.genes.items():
-        values = gene.values()
-        places = [values.index(one.genes[name]) for one in scored]
-        ordered = isinstance(gene, Range)
-        kind = IntDistribution(0, len(values) - 1) if ordered else CategoricalDistribution(range(len(values)))
-        for copy in range(1 + SHUFFLES):
-            columns[f"{name} {copy}"] = random.permutation(places).tolist() if copy else places
-            kinds[f"{name} {copy}"] = kind
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    trials = optuna.create_study(direction="maximize")
-    for row, one in enumerate(scored):
-        params = {key: column[row] for key, column in columns.items()}
-        trials.add_trial(optuna.trial.create_trial(params=params, distributions=kinds, value=one.fitness))
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=BEST_SHARE)
-    found = optuna.importance.get_param_importances(trials, evaluator=evaluator)
-    return {name: [found[f"{name} {copy}"] for copy in range(1 + SHUFFLES)] for name in study.genes}
+def _explained(gene: Gene, values: Sequence[Value], targets: np.ndarray) -> np.ndarray:
+    """The adjusted R² of each column of `targets` on the gene's values, in percent and at least 0."""
+    known = gene.values()
+    places = np.array([known.index(value) for value in values])
+    design = np.vander(places / len(known), 3) if isinstance(gene, Range) else np.eye(len(known))[places]
+    weights, _, rank, _ = np.linalg.lstsq(design, targets, rcond=None)
+    if rank == len(places):  # every genome has a choice of its own
+        return np.zeros(targets.shape[1])
+    unexplained = (targets - design @ weights).var(0, ddof=rank) / targets.var(0, ddof=1)
+    return 100 * np.maximum(1 - unexplained, 0)
 
 
 def importance_text(found: Importances) -> str:
@@ -98,7 +92,10 @@ def importance_text(found: Importances) -> str:
 
 
 def importance_chart(found: Importances) -> go.Figure:
-    figure, clear = chart(110 + 28 * len(found.genes), x="Share of all genes' importance (%)"), found.clear()
+    figure, clear = (
+        chart(110 + 28 * len(found.genes), x="Fitness variance that the gene alone explains (%)"),
+        found.clear(),
+    )
     titles = [words_for(one.gene).title for one in found.genes]
     figure.add_bar(
         x=[one.share for one in found.genes],
@@ -114,7 +111,7 @@ def importance_chart(found: Importances) -> go.Figure:
         y=titles,
         mode="lines",
         line={"color": colour(1), "dash": "dash"},
-        name=f"Chance: the most in {SHUFFLES} shuffles of every gene",
+        name="Chance",
         showlegend=True,
     )
     return figure.update_yaxes(autorange="reversed")

@@ -199,13 +199,15 @@ def _retrained(name: str, results: Results) -> Iterator[Block]:
 
 
 def _evolution(name: str, study: studies.Study, folder: Path) -> Iterator[Block]:
-    individuals, table = studies.read_individuals(folder), None
+    individuals = studies.read_individuals(folder)
     note = f"{study.population} individuals by {study.generations} generations, scored on validation data."
     if (folder / studies.COMPARISON).exists():
-        table = evolution.comparison_table(studies.Comparison.read(folder / studies.COMPARISON))
+        comparison = studies.Comparison.read(folder / studies.COMPARISON)
+        table, verdicts = evolution.comparison_table(comparison), evolution.comparison_verdicts(comparison)
+        yield Block(f"Does evolution help? ({name})", None, table, evolution.comparison_note(comparison), "", verdicts)
     else:
         note += " It has not been compared with random search."
-    yield Block(f"Fitness ({name})", evolution.fitness_chart(study, individuals), table, note)
+    yield Block(f"Fitness ({name})", evolution.fitness_chart(study, individuals), None, note)
     if best := studies.best_of(individuals):
         found = importance.importances(study, individuals)
         chart = importance.importance_chart(found) if found.genes else None

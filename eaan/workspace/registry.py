@@ -1,5 +1,6 @@
 """Finding runs, galleries, results, studies and uploads by name: built in, in the workspace, or written elsewhere."""
 
+import json
 import logging
 import os
 import re
@@ -127,7 +128,12 @@ def _holds(kind: Kind, folder: Path) -> bool:
 
 
 def _winners(studies: dict[str, Path]) -> list[Path]:
-    folders = [folder for study in studies.values() for folder in sorted(study.glob("winners/*"))]
+    """Each study's winner. An earlier best joins the runs only when the user takes it."""
+    folders = []
+    for study in studies.values():
+        with suppress(OSError, ValueError, LookupError, TypeError):  # its own page says what is damaged
+            winner = json.loads((study / _MARKERS["studies"]).read_bytes())["winner"]
+            folders.append(study / "winners" / str(winner))
     return [folder for folder in folders if _holds("runs", folder)]
 
 

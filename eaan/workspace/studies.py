@@ -1,16 +1,19 @@
 """The study folder: `study.json` says what is searched, and Optuna's journal holds every individual."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from eaan.errors import EaanError
 from eaan.files import Stored, digest
+from eaan.migrations.studies import COMPARISON_MIGRATIONS, STUDY_MIGRATIONS, migrated_individual
 from eaan.model.settings import Settings
 from eaan.workspace import registry
-from eaan.workspace.results import Difference, Provenance
+from eaan.workspace.results import Difference, Provenance, Score, TestSet
 from eaan.workspace.runs import DataRecord
 from eaan.workspace.search_space import Gene, Genome
 
@@ -23,15 +26,9 @@ Status = Literal["waiting", "running", "done", "failed"]
 VARIANT = "vta-wgan"  # a study trains many runs, so it starts from the small encoders
 
 
-def _naming_its_genes(raw: dict[str, Any]) -> dict[str, Any]:
-    """A file of format 1, with a command that still makes it: the paper's genes were then the default."""
-    if isinstance(made_by := raw.get("made_by"), dict) and isinstance(command := made_by.get("command"), str):
-        raw = raw | {"made_by": made_by | {"command": command.replace("eaan evolve", "eaan evolve --genes paper", 1)}}
-    return raw | {"format": 2}
-
-
 class Study(Stored):
-    format: int = 2  # in format 1, the variant "default" was today's "vta-wgan", and every gene was a range
+    migrations = STUDY_MIGRATIONS
+    format: int = 3
     variant: str
     settings: Settings
     data: list[DataRecord]
@@ -45,16 +42,7 @@ class Study(Stored):
     search: Literal["evolution", "random"]
     made_by: Provenance
     repeats: list[float] = []  # noqa: RUF012 (the unchanged settings' fitness on several seeds)
-    winner: int | None = None  # the best individual so far, which winner_folder holds as a run
-    begun_as_default: bool = False  # so a command that names the variant "default" still resumes it
-
-    @model_validator(mode="before")
-    @classmethod
-    def _migrate(cls, raw: Any) -> Any:
-        if not isinstance(raw, dict) or raw.get("format") != 1:
-            return raw
-        renamed = {"variant": VARIANT, "begun_as_default": True} if raw.get("variant") == "default" else {}
-        return _naming_its_genes(raw) | renamed
+    winner: int | None = None  # the best individual of a finished search, which winner_folder holds as a run
 
 
 class Individual(BaseModel):
@@ -69,26 +57,29 @@ class Individual(BaseModel):
 
 
 class Comparison(Stored):
-    """Winners retrained on fresh seeds."""
+    """Winners retrained on fresh seeds, and scored on test photos, which chose nothing."""
 
-    format: int = 2  # in format 1, every gene was a number
+    migrations = COMPARISON_MIGRATIONS
+    format: int = 3
     made_by: Provenance
     seeds: list[int]
     genes: dict[str, Genome]  # by contender
-    fitness: dict[str, list[float]]
+    fitness: dict[str, list[float]]  # on the photos that chose the winners
     budget: int  # how many genomes each search trained
+    test_set: TestSet | None = None  # none where no test split could be scored, and before format 3
+    measure: str = ""  # the title of the fitness's counterpart there
+    scores: dict[str, Score] = {}  # noqa: RUF012 (of the contenders that diverged on no seed)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _migrate(cls, raw: Any) -> Any:
-        return _naming_its_genes(raw) if isinstance(raw, dict) and raw.get("format") == 1 else raw
+    def value(self, name: str) -> float:
+        return self.scores[name].value if self.test_set else statistics.fmean(self.fitness[name])
 
     def gap(self, name: str) -> Difference | None:
-        """Evolution less another contender, paired by seed, with Student's t. None if either diverged on a seed."""
-        evolved, other = self.fitness.get(EVOLVED, []), self.fitness.get(name, [])
-        if not len(evolved) == len(other) == len(self.seeds):
+        """Evolution less another contender. It has an interval only on test photos. None if either diverged."""
+        if any(len(self.fitness.get(one, [])) < len(self.seeds) for one in (EVOLVED, name)):
             return None
-        return Difference.over_seeds(evolved, other)
+        if self.test_set:
+            return Difference.between(self.scores[EVOLVED], self.scores[name])
+        return Difference(value=self.value(EVOLVED) - self.value(name), margin=math.nan)
 
 
 class _NoLock:
@@ -115,7 +106,7 @@ def open_storage(folder: Path) -> "optuna.storages.JournalStorage":
 
 def individual_of(trial: "optuna.trial.FrozenTrial") -> Individual:
     status = {"COMPLETE": "done", "FAIL": "failed"}.get(trial.state.name, trial.state.name.lower())
-    return Individual.model_validate(trial.user_attrs | {"status": status, "fitness": trial.value})
+    return Individual.model_validate(migrated_individual(trial.user_attrs) | {"status": status, "fitness": trial.value})
 
 
 def read_individuals(folder: Path) -> list[Individual]:

@@ -33,9 +33,14 @@ def page_file(name: str) -> str:
 
 def use_button(label: str, key: str, folder: Path) -> None:
     """A button that makes a folder the sidebar's run or gallery. It works inside a fragment too."""
-    name = registry.name_of(folder, "runs" if key == "run" else "galleries")
+    kind: registry.Kind = "runs" if key == "run" else "galleries"
+    name = registry.name_of(folder, kind)
+
+    def use() -> None:
+        st.session_state[key] = registry.remember(kind, folder)  # a study's best so far is in no list until now
+
     if st.session_state.get(key) != name:
-        st.button(label, type="primary", key=f"use-{key}-{name}", on_click=st.session_state.update, args=({key: name},))
+        st.button(label, type="primary", key=f"use-{key}-{name}", on_click=use)
     elif getattr(st.session_state["view"], key).folder.resolve() != folder.resolve():
         st.rerun()  # only a fragment has run since the click
     else:

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from eaan.figures import evolution as charts
-from eaan.figures.importance import BEST_SHARE, Importances, importance_chart, importance_text, importances
+from eaan.figures.importance import IMPORTANCE_NOTE, Importances, importance_chart, importance_text, importances
 from eaan.figures.training import history_chart
 from eaan.model.variants import PUBLISHED_NOTE, VARIANTS, is_published
 from eaan.ui.common import evidence, files
@@ -78,11 +78,7 @@ def _what_mattered(study: Study, shown: list[Individual]) -> None:
     with st.container():
         if found.genes:
             steady_chart(importance_chart(found), key="importance")
-            st.caption(
-                f"Optuna's PED-ANOVA: how far a gene's values in the best {BEST_SHARE:.0%} of genomes differ from its "
-                "values in all. Grey bars are within chance or noise. "
-                "A gene can also stand out by being inherited with one that matters."
-            )
+            st.caption(IMPORTANCE_NOTE)
 
 
 def _changed(file: Path) -> float:
@@ -138,8 +134,7 @@ def show_comparison(folder: Path) -> None:
     if (folder / studies.COMPARISON).exists():
         comparison = Comparison.read(folder / studies.COMPARISON)
         st.subheader("Does evolution help?", anchor=False)
+        for sentence in charts.comparison_verdicts(comparison):
+            st.markdown(literal(sentence))
         evidence.show_table(charts.comparison_table(comparison))
-        st.caption(
-            f"Each search trained {comparison.budget} genomes. "
-            "Winners were retrained on fresh seeds; intervals are paired, at 95%."
-        )
+        small(charts.comparison_note(comparison))

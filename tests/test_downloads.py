@@ -1,36 +1,48 @@
-import os
+import hashlib
 import random
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import huggingface_hub
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants
 
 from eaan.encoders import loading
-from eaan.encoders.base import fetch
 from eaan.encoders.catalogue import ENCODERS, resolve
-from eaan.encoders.downloads import FILES, download, missing
+from eaan.encoders.downloads import HubFiles, fetch, fetch_all, list_repository, missing
 from eaan.errors import EaanError
-from tests.mock_hub import running_hub
+from tests.mock_hub import COMMIT, running_hub, socks_proxy
 
 WEIGHTS = random.Random(0).randbytes(4 * 2**20)
+SMALL = HubFiles("some/small", COMMIT, ("model.safetensors",), "Small")
+LARGE = HubFiles("some/large", COMMIT, ("pooling/config.json", "model.safetensors", "tokenizer.json"), "Large")
 DINOV2, SIGLIP2 = resolve("dinov2", "photo"), resolve("siglip2", "photo")
 MINILM, SIGLIP2_TEXT = resolve("minilm", "text"), resolve("siglip2-text", "text")
-SMALL, LARGE = ENCODERS["dinov2"].repository, ENCODERS["siglip2"].repository
+
+
+def aim_client(monkeypatch, url):
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+    monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", url)
+    huggingface_hub.close_session()  # it holds the proxies that were set when it opened
 
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """With the hub's own timeouts at hours, and Xet allowed."""
+    """With the client's own timeouts at hours, and Xet allowed."""
     with running_hub() as hub:
-        hub.files = {"model.safetensors": WEIGHTS, "config.json": b"{}", "tokenizer.json": b"[]"}
-        patient = {"HF_HUB_ETAG_TIMEOUT": "99999", "HF_HUB_DOWNLOAD_TIMEOUT": "99999", "HF_HUB_DISABLE_XET": "0"}
-        for name, value in (hub.environment | patient | {"HF_HOME": str(tmp_path)}).items():
-            monkeypatch.setenv(name, value)
-        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+        hub.files = {"model.safetensors": WEIGHTS, "tokenizer.json": bytes(10**6)}
+        hub.files |= {"config.json": b"{}", "pooling/config.json": b"[]"}
+        settings = {"HF_HUB_ETAG_TIMEOUT": 99999, "HF_HUB_DOWNLOAD_TIMEOUT": 99999, "HF_HUB_DISABLE_XET": False}
+        settings |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_DISABLE_IMPLICIT_TOKEN": True}
+        for name, value in settings.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        aim_client(monkeypatch, hub.environment["HF_ENDPOINT"])
         yield hub
+        huggingface_hub.close_session()
 
 
 @pytest.fixture
@@ -47,56 +59,73 @@ def fake_encoders(monkeypatch):
     return built
 
 
-def test_every_hub_encoder_states_its_files():
-    assert set(FILES) == {kind for kind, entry in ENCODERS.items() if entry.repository}
-
-
-def test_small_encoders_come_first_and_nothing_comes_twice(hub, tmp_path, capsys):
-    refs, reports = [SIGLIP2, SIGLIP2_TEXT, DINOV2], []
-    download(refs, lambda *report: reports.append(report))
-    assert [repository for repository, *_ in hub.requests] == [SMALL, LARGE, LARGE, LARGE]
-    assert "Downloading DINOv2-S, SigLIP 2 (1,623 MB)" in capsys.readouterr().err
-    assert reports[-1] == ("Downloading SigLIP 2 (MB)", 1623, 1623)
-    assert missing(refs) == []
+def test_small_models_come_first_and_nothing_comes_twice(hub, capsys):
+    wanted, reports = [LARGE, LARGE._replace(names=("model.safetensors",)), SMALL], []
+    fetch_all(wanted, lambda *report: reports.append(report))
+    assert [repository for repository, *_ in hub.requests] == ["some/small", *["some/large"] * 3]
+    assert "Downloading Small, Large (9 MB)" in capsys.readouterr().err
+    assert reports[0] == ("Downloading Small (MB)", 0, 9) and reports[-1] == ("Downloading Large (MB)", 9, 9)
+    assert missing(wanted) == []
     hub.files.clear()
-    download(refs)
+    assert (fetch(LARGE) / "model.safetensors").read_bytes() == WEIGHTS
     assert capsys.readouterr().err == ""
-    ours = fetch(DINOV2, "model.safetensors")
-    assert ours.read_bytes() == WEIGHTS
-    where = {"revision": DINOV2.revision, "cache_dir": tmp_path / "hub", "local_files_only": True}
-    assert hf_hub_download(SMALL, "model.safetensors", **where) == str(ours)
+    assert (constants.HF_HUB_DOWNLOAD_TIMEOUT, constants.HF_HUB_DISABLE_XET) == (99999, False)
 
 
 def test_a_dropped_or_silent_connection_goes_on_from_the_same_byte(hub, monkeypatch):
     monkeypatch.setenv("EAAN_DOWNLOAD_TIMEOUT", "8")
-    hub.faults[SMALL], done = ["drop", "stall"], set()
-    download([DINOV2], lambda stage, megabytes, total: done.add(megabytes))
+    hub.faults["some/small"], done = ["drop", "stall"], set()
+    folder = fetch(SMALL, lambda stage, megabytes, total: done.add(megabytes))
     assert [start for *_, start in hub.requests] == [0, 2 * 2**20, 3 * 2**20]
-    assert {3, 88} <= done
-    assert fetch(DINOV2, "model.safetensors").read_bytes() == WEIGHTS
+    assert done == {0, 1, 2, 3, 4}
+    assert (folder / "model.safetensors").read_bytes() == WEIGHTS
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("silent", "nothing arrived for 2 seconds"), ("refuse", "403")])
-def test_a_hung_or_refused_download_gets_a_message(hub, monkeypatch, fault, reason):
-    monkeypatch.setenv("EAAN_DOWNLOAD_TIMEOUT", "2" if fault == "silent" else "60")
-    hub.faults[SMALL] = [fault]
-    with pytest.raises(EaanError, match=f"DINOv2-S encoder .* could not be downloaded: .*{reason}.*try again"):
-        download([DINOV2])
-    assert missing([DINOV2])
+def test_a_silent_hub_gets_a_message(hub, monkeypatch):
+    monkeypatch.setenv("EAAN_DOWNLOAD_TIMEOUT", "1")
+    hub.faults["some/small"] = ["silent"]
+    with pytest.raises(EaanError, match=r"Small \(some/small\) could not be downloaded. Nothing arrived for 1 s"):
+        fetch(SMALL)
+    assert missing([SMALL]) == [SMALL]
 
 
-def test_what_a_killed_download_left_is_removed(hub):
-    blobs = missing([DINOV2])[0].folder / "blobs"
+@pytest.mark.parametrize(("status", "advice"), [(401, "private"), (403, "gated"), (404, "no such"), (429, "too many")])
+def test_a_refusal_is_named_as_one(hub, status, advice):
+    hub.faults["some/small"] = [status, status]
+    for ask in (lambda: fetch(SMALL), lambda: list_repository("some/small")):
+        with pytest.raises(EaanError, match=rf"The hub refused it \({status}\).*{advice}") as refusal:
+            ask()
+        assert "connection" not in str(refusal.value)
+
+
+def test_a_repository_is_listed_by_the_hub_or_else_from_its_copy(hub, monkeypatch):
+    assert list_repository("some/large") == (COMMIT, list(hub.files))
+    fetch(LARGE)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert list_repository("some/large") == list_repository("some/large", COMMIT) == (COMMIT, sorted(LARGE.names))
+    for absent in (("some/small",), ("some/large", "v2")):
+        with pytest.raises(EaanError, match="HF_HUB_OFFLINE is set"):
+            list_repository(*absent)
+
+
+def test_a_socks_proxy_carries_the_download(hub, monkeypatch):
+    with socks_proxy(hub) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        aim_client(monkeypatch, "http://hub.invalid")  # a name that only the proxy knows
+        assert (fetch(SMALL) / "model.safetensors").read_bytes() == WEIGHTS
+
+
+def test_what_a_stopped_download_left_is_removed(hub, tmp_path):
+    blobs = tmp_path / "hub" / "models--some--small" / "blobs"
     blobs.mkdir(parents=True)
-    abandoned, active = blobs / "abc.0123abcd.incomplete", blobs / "abc.4567abcd.incomplete"
-    abandoned.touch(), active.touch()
-    os.utime(abandoned, (0, 0))
-    download([DINOV2])
-    assert list(blobs.glob("*.incomplete")) == [active]
+    abandoned, other = (blobs / f"{etag}.0123abcd.incomplete" for etag in (hashlib.sha256(WEIGHTS).hexdigest(), "abc"))
+    abandoned.touch(), other.touch()
+    fetch(SMALL)
+    assert list(blobs.glob("*.incomplete")) == [other]
 
 
 def test_a_small_encoder_does_not_wait_for_a_large_one(hub, fake_encoders, until):
-    hub.faults[LARGE] = ["stall"]
+    hub.faults[ENCODERS["siglip2"].repository] = ["stall"]
     with ThreadPoolExecutor() as threads:
         large = threads.submit(loading.photo_encoder, SIGLIP2)
         until(lambda: hub.requests)

@@ -94,7 +94,7 @@ def test_a_run_cannot_make_its_own_code_run(cli, small, trained, tmp_path, monke
     monkeypatch.setattr(models, "read_only", lambda: True)
     with pytest.raises(EaanError, match="read-only app runs none"):
         models.model(run)
-    assert "read-only" in str(models.load_behind(run).exception())
+    assert models.load_behind(run) is None
 
     monkeypatch.setenv("EAAN_HOME", str(tmp_path / "another person"))
     monkeypatch.setattr(models, "read_only", lambda: False)

@@ -12,6 +12,7 @@ from eaan.cli import (
     experiments,
     explain,
     export,
+    fetch,
     findings,
     galleries,
     report,
@@ -40,6 +41,7 @@ for command in (
     evolve.evolve,
     findings.findings,
     report.report,
+    fetch.fetch,
     workspace.rename,
     workspace.remove,
 ):

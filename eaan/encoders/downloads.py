@@ -1,23 +1,229 @@
-"""Getting encoders from the model hub, once, with progress and without hanging. This imports no torch.
-
-The hub's client runs in a process of its own, because nothing else can stop it while it waits. Progress is read
-from the hub's cache folder, so it is also right while another process is fetching the same file.
-"""
+"""Files from the model hub, through its own client: with progress, a bound on waiting, and plain errors."""
 
 import os
-import subprocess
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from huggingface_hub import constants as hub
+import huggingface_hub as hub
+from huggingface_hub import constants
+from tqdm import tqdm
 
-from eaan.encoders.catalogue import ENCODERS, EncoderRef
 from eaan.errors import EaanError
 from eaan.progress import Progress, quiet
+
+_SILENCE_SECONDS = 60
+_TRIES = 6  # of the client, for a file that stops arriving
+_REFUSALS = {
+    401: "There is no such model, or it is private. Check its name, or log in with: hf auth login",
+    403: "If the model is gated, accept its terms on the hub, and log in with: hf auth login",
+    404: "It has no such model, revision or file. Check the name.",
+    429: "It has had too many requests from here. Try again in a few minutes, or log in with: hf auth login",
+}
+
+
+class HubFiles(NamedTuple):
+    """Some files of one commit of a repository."""
+
+    repository: str
+    revision: str
+    names: tuple[str, ...]
+    title: str
+
+
+def missing(wanted: Iterable[HubFiles]) -> list[HubFiles]:
+    """The files that are not on disk, with one entry for each repository. This uses no network."""
+    absent: dict[tuple[str, str], HubFiles] = {}
+    for files in filter(None, map(_adapted, wanted)):
+        key = files.repository, files.revision
+        names = absent[key].names if key in absent else ()
+        names += tuple(name for name in files.names if name not in names and not _cached(files, name))
+        if names:
+            absent[key] = files._replace(names=names)
+    return list(absent.values())
+
+
+def fetch(files: HubFiles, progress: Progress = quiet) -> Path:
+    """The folder that holds these files. They need the network only once."""
+    fetch_all([files], progress)
+    name = files.names[0]
+    path = _cached(files, name)
+    assert path
+    return path.parents[name.count("/")]
+
+
+def fetch_all(wanted: Iterable[HubFiles], progress: Progress = quiet) -> None:
+    """Download what is missing, the smallest model first. Progress goes to standard error if nobody else shows it."""
+    described = {files: _describe(files) for files in missing(wanted)}
+    sizes = {files: sum(file.size or 0 for file in found) for files, found in described.items()}
+    queue = sorted(sizes, key=sizes.__getitem__)
+    meter = _Meter(sum(sizes.values()), progress)
+    if meter.total_megabytes:
+        titles = ", ".join(files.title for files in queue)
+        notice = f"Downloading {titles} ({meter.total_megabytes:,} MB) to {constants.HF_HUB_CACHE}. This happens once."
+        print(notice, file=sys.stderr)
+    for files in queue:
+        meter.begin(f"Downloading {files.title} (MB)")
+        with _errors_named(files.title, files.repository), _client_settings():
+            for name in files.names:
+                hub.hf_hub_download(files.repository, name, revision=files.revision, tqdm_class=_bar_for(meter.add))
+        meter.end(sizes[files])
+        _remove_abandoned(described[files])
+
+
+def list_repository(repository: str, revision: str | None = None) -> tuple[str, list[str]]:
+    """The exact commit and its files' names. Where the hub does not give them, a copy on disk does."""
+    try:
+        with _errors_named(repository, repository):
+            info = hub.model_info(repository, revision=revision, timeout=_silence_seconds())
+    except EaanError:
+        copy = _list_copy(repository, revision)
+        if copy is None:
+            raise
+        return copy
+    return str(info.sha), [file.rfilename for file in info.siblings or ()]
+
+
+def _list_copy(repository: str, revision: str | None) -> tuple[str, list[str]] | None:
+    if not Path(constants.HF_HUB_CACHE).is_dir():
+        return None
+    cache = hub.scan_cache_dir(constants.HF_HUB_CACHE)
+    repositories = [one for one in cache.repos if (one.repo_type, one.repo_id) == ("model", repository)]
+    copies = [copy for one in repositories for copy in one.revisions if copy.files]
+    if revision:
+        copies = [copy for copy in copies if revision == copy.commit_hash or revision in copy.refs]
+    else:  # what was fetched by its commit, as all of ours is, names no branch
+        copies = [copy for copy in copies if "main" in copy.refs or not copy.refs]
+    if not copies:
+        return None
+    copy = max(copies, key=lambda one: one.last_modified)
+    return copy.commit_hash, sorted(file.file_path.relative_to(copy.snapshot_path).as_posix() for file in copy.files)
+
+
+def _cached(files: HubFiles, name: str) -> Path | None:
+    found = hub.try_to_load_from_cache(files.repository, name, revision=files.revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _describe(files: HubFiles) -> list["hub.HfFileMetadata"]:
+    """Each file's size. Unlike a download, which the client tries again for minutes, this is refused at once."""
+    timeout = _silence_seconds()
+    with _errors_named(files.title, files.repository):
+        urls = [hub.hf_hub_url(files.repository, name, revision=files.revision) for name in files.names]
+        return [hub.get_hf_file_metadata(url, timeout=timeout) for url in urls]
+
+
+def _remove_abandoned(finished: list["hub.HfFileMetadata"]) -> None:
+    """A stopped download leaves a part of its file behind, which the client never uses again."""
+    etags = tuple(file.etag for file in finished if file.etag)
+    for part in hub.scan_cache_dir(constants.HF_HUB_CACHE).incomplete_files:
+        if part.file_path.name.startswith(etags):
+            with suppress(OSError):
+                part.file_path.unlink()
+
+
+class _Meter:
+    """Bytes in, megabytes out."""
+
+    def __init__(self, total_bytes: int, progress: Progress) -> None:
+        self.total_megabytes, self.progress = round(total_bytes / 1e6), progress
+        self.stage, self.finished_bytes, self.arrived_bytes = "", 0, 0
+        self.printed_at = time.monotonic()
+
+    def begin(self, stage: str) -> None:
+        self.stage = stage
+        self.add(0)
+
+    def add(self, size: int) -> None:
+        self.arrived_bytes += size
+        done = round((self.finished_bytes + self.arrived_bytes) / 1e6)
+        if self.total_megabytes:
+            self.progress(self.stage, done, self.total_megabytes)
+        if self.progress is quiet and time.monotonic() - self.printed_at > 5:
+            self.printed_at = time.monotonic()
+            print(f"Downloaded {done:,} of {self.total_megabytes:,} MB", file=sys.stderr)
+
+    def end(self, size: int) -> None:
+        """Count a model in full, though another process may have fetched some of it."""
+        self.finished_bytes, self.arrived_bytes = self.finished_bytes + size, 0
+        self.add(0)
+
+
+def _bar_for(count: Callable[[int], None]) -> Any:
+    """The client reports to a class of progress bar."""
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            count(int(n or 0))
+
+    return Bar
+
+
+def _silence_seconds() -> int:
+    value = os.environ.get("EAAN_DOWNLOAD_TIMEOUT") or str(_SILENCE_SECONDS)
+    if not value.isdecimal() or int(value) < 1:
+        raise EaanError(f"EAAN_DOWNLOAD_TIMEOUT is {value!r}. Set it to a whole number of seconds, or unset it.")
+    return int(value)
+
+
+@contextmanager
+def _client_settings() -> Iterator[None]:
+    """The client takes these from its constants alone. They are put back, since a user's program may use it too."""
+    ours = {
+        "HF_HUB_DISABLE_XET": True,  # plain HTTP has a timeout, and goes on from the same byte
+        "HF_HUB_ETAG_TIMEOUT": _silence_seconds(),
+        "HF_HUB_DOWNLOAD_TIMEOUT": _silence_seconds() / _TRIES,
+        "DOWNLOAD_CHUNK_SIZE": 2**16,  # a dropped connection loses a chunk, of 10 MB by default
+    }
+    theirs = {name: getattr(constants, name) for name in ours}
+    vars(constants).update(ours)
+    try:
+        yield
+    finally:
+        vars(constants).update(theirs)
+
+
+@contextmanager
+def _errors_named(title: str, repository: str) -> Iterator[None]:
+    try:
+        yield
+    except EaanError:
+        raise
+    except Exception as error:  # the client raises its HTTP library's errors too
+        model = title if title == repository else f"{title} ({repository})"
+        raise EaanError(f"{model} could not be downloaded. {_reason(error)}") from error
+
+
+def _reason(error: BaseException) -> str:
+    from httpx2 import TimeoutException
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+
+    if isinstance(error, LocalEntryNotFoundError):
+        error = error.__cause__ or error
+    if isinstance(error, HFValidationError):
+        return "That is not a name on the model hub, such as owner/model."
+    if constants.HF_HUB_OFFLINE:
+        return "It is not on this machine, and HF_HUB_OFFLINE is set."
+    if isinstance(error, HfHubHTTPError):
+        status = error.response.status_code
+        if status in _REFUSALS:
+            return f"The hub refused it ({status}). {_REFUSALS[status]}"
+        return f"The hub answered with error {status}. Try again later."
+    if isinstance(error, TimeoutException):
+        return f"Nothing arrived for {_silence_seconds()} seconds. Check the connection, and try again."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {constants.HF_HUB_CACHE}. HF_HOME names another folder."
+    detail = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return f"{detail}. Check the connection and any proxy (http:// or socks5://), and try again."
+
+
+# Adapters for the encoders' present description.
 
 _SIGLIP = {"config.json": 0.0, "model.safetensors": 812.7}
 _SIGLIP2 = {"config.json": 0.0, "model.safetensors": 1500.8}
@@ -30,158 +236,18 @@ FILES = {  # what each encoder fetches, in megabytes
     "siglip-text": _SIGLIP | {"tokenizer.json": 2.4},
     "siglip2-text": _SIGLIP2 | {"tokenizer.json": 34.4},
 }
-_STALL_SECONDS = 60
+download = fetch_all
 
 
-class Source(NamedTuple):
-    """Some files of one revision of a repository."""
+def _adapted(ref: Any) -> Any:
+    from eaan.encoders.catalogue import ENCODERS
 
-    title: str
-    repository: str
-    revision: str
-    files: dict[str, float]  # megabytes by name
-
-    @classmethod
-    def of(cls, ref: EncoderRef, files: dict[str, float]) -> "Source":
-        return cls(ref.title, ENCODERS[ref.kind].repository, ref.revision, files)
-
-    @property
-    def megabytes(self) -> float:
-        return sum(self.files.values())
-
-    @property
-    def folder(self) -> Path:
-        return Path(hub.HF_HUB_CACHE) / f"models--{self.repository.replace('/', '--')}"
-
-    def path(self, name: str) -> Path:
-        return self.folder / "snapshots" / self.revision / name
+    if isinstance(ref, HubFiles):
+        return ref
+    if ref.file is None and ref.kind in FILES:
+        return HubFiles(ENCODERS[ref.kind].repository, ref.revision, tuple(FILES[ref.kind]), ref.title)
+    return None
 
 
-def missing(refs: Iterable[EncoderRef]) -> list[Source]:
-    """What these encoders still need, the smallest first. This uses no network."""
-    sources: dict[tuple[str, str], Source] = {}
-    for ref in refs:
-        if ref.file is None and ref.kind in FILES:
-            source = Source.of(ref, {})
-            source = sources.setdefault((source.repository, source.revision), source)
-            source.files.update(
-                (name, size) for name, size in FILES[ref.kind].items() if not source.path(name).exists()
-            )
-    return sorted((source for source in sources.values() if source.files), key=lambda source: source.megabytes)
-
-
-def download(refs: Iterable[EncoderRef], progress: Progress = quiet) -> None:
-    """Fetch what is missing. Progress is in megabytes, and goes to standard error if nobody else shows it."""
-    _download(missing(refs), progress)
-
-
-def hub_file(ref: EncoderRef, name: str) -> Path:
-    source = Source.of(ref, {name: FILES.get(ref.kind, {}).get(name, 0.0)})
-    if not source.path(name).exists():
-        _download([source], quiet)
-    return source.path(name)
-
-
-def _download(sources: list[Source], progress: Progress) -> None:
-    if not sources:
-        return
-    total, finished, printed = sum(source.megabytes for source in sources), 0.0, time.monotonic()
-    titles = ", ".join(source.title for source in sources)
-    print(f"Downloading {titles} ({total:,.0f} MB) to {hub.HF_HUB_CACHE}. This happens once.", file=sys.stderr)
-    for source in sources:
-        stage = f"Downloading {source.title} (MB)"
-        with _Transfer(source) as transfer:
-            while transfer.is_running():
-                done = finished + transfer.megabytes()
-                progress(stage, round(done), round(total))
-                if progress is quiet and time.monotonic() - printed > 5:
-                    printed = time.monotonic()
-                    print(f"Downloaded {done:,.0f} of {total:,.0f} MB", file=sys.stderr)
-        finished += source.megabytes
-        progress(stage, round(finished), round(total))
-
-
-def _stall_seconds() -> int:
-    value = os.environ.get("EAAN_DOWNLOAD_TIMEOUT") or str(_STALL_SECONDS)
-    if not value.isdecimal() or int(value) < 1:
-        raise EaanError(f"EAAN_DOWNLOAD_TIMEOUT is {value!r}. Set it to a whole number of seconds, or unset it.")
-    return int(value)
-
-
-class _Transfer:
-    """The hub's client at work on one source, and a watch on what it writes."""
-
-    def __init__(self, source: Source) -> None:
-        self.source, self.patience = source, _stall_seconds()
-        if hub.HF_HUB_OFFLINE:
-            raise self._failure("HF_HUB_OFFLINE is set")
-        self._remove_abandoned()
-        self.earlier = self._partial_sizes()
-        self.arrived, self.arrived_at = (0, 0), time.monotonic()
-        client = Path(__file__).with_name("hub_client.py")
-        arguments = [str(hub.HF_HUB_CACHE), source.repository, source.revision, *source.files]
-        settings = {
-            # Plain HTTP writes as it receives, and goes on from the same byte after a silence or a dropped connection.
-            "HF_HUB_DISABLE_XET": "1",
-            "HF_HUB_DOWNLOAD_TIMEOUT": str(max(1, self.patience // 3)),
-            "PYTHONIOENCODING": "utf-8",
-        }
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", str(client), *arguments],
-            env=os.environ | settings,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            encoding="utf-8",
-        )
-
-    def __enter__(self) -> "_Transfer":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.process.kill()
-        self.process.communicate()
-        self._remove_abandoned()
-
-    def is_running(self) -> bool:
-        """Wait a moment. A failure or a stall raises."""
-        with suppress(subprocess.TimeoutExpired):
-            reason = self.process.communicate(timeout=0.25)[0].strip()
-            if len(self._finished()) < len(self.source.files):
-                raise self._failure(reason or "the hub's client ended early")
-            return False
-        if (arrived := (len(self._finished()), self._partial_bytes())) != self.arrived:
-            self.arrived, self.arrived_at = arrived, time.monotonic()
-        elif time.monotonic() - self.arrived_at > self.patience:
-            raise self._failure(f"nothing arrived for {self.patience} seconds")
-        return True
-
-    def megabytes(self) -> float:
-        finished = sum(self.source.files[name] for name in self._finished())
-        return min(self.source.megabytes, finished + self._partial_bytes() / 1e6)
-
-    def _finished(self) -> list[str]:
-        return [name for name in self.source.files if self.source.path(name).exists()]
-
-    def _partial_sizes(self) -> dict[Path, int]:
-        sizes = {}
-        for file in self.source.folder.glob("blobs/*.incomplete"):
-            with suppress(FileNotFoundError):  # finished meanwhile
-                sizes[file] = file.stat().st_size
-        return sizes
-
-    def _partial_bytes(self) -> int:
-        return max((size for file, size in self._partial_sizes().items() if size != self.earlier.get(file)), default=0)
-
-    def _remove_abandoned(self) -> None:
-        """The client gives each attempt a file of its own, which a kill leaves behind and nothing resumes."""
-        for file in self.source.folder.glob("blobs/*.????????.incomplete"):
-            with suppress(OSError):
-                if time.time() - file.stat().st_mtime >= self.patience:
-                    file.unlink()
-
-    def _failure(self, reason: str) -> EaanError:
-        return EaanError(
-            f"The {self.source.title} encoder ({self.source.repository}) could not be downloaded: "
-            f"{reason.rstrip('.')}. Check the connection and the free disk space, and try again."
-        )
+def hub_file(ref: Any, name: str) -> Path:
+    return fetch(_adapted(ref)._replace(names=(name,))) / name

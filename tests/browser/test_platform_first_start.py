@@ -18,7 +18,7 @@ MINILM, SIGLIP2 = ENCODERS["minilm"].repository, ENCODERS["siglip2"].repository
 def first_start(browser, tmp_path):
     with running_hub() as hub, pytest.MonkeyPatch.context() as patch:
         hub.files = {"config.json": b"{}", "model.safetensors": bytes(2**23)}
-        hub.faults = {MINILM: ["refuse", "stall"], SIGLIP2: ["silent"]}
+        hub.faults = {MINILM: [403, "stall", "stall"]}
         for ref in (resolve("dinov2", "photo"), resolve("minilm", "text")):
             for name in FILES[ref.kind]:
                 file = fetch(ref, name)
@@ -44,25 +44,28 @@ def first_start(browser, tmp_path):
 def test_a_download_fails_is_retried_and_ends_while_the_pages_stay_usable(first_start):
     page, other, url, hub = first_start
     main = page.get_by_test_id("stMain")
-    expect(main.get_by_text(re.compile("MiniLM.* could not be downloaded"))).to_be_visible()
+    expect(main.get_by_text(re.compile("MiniLM.* could not be downloaded. The hub refused it"))).to_be_visible()
     expect(main.locator("img").first).to_be_visible()
     go(page, "Attention")
     page.get_by_role("button", name="Retry the download").click()
     expect(main.get_by_text(re.compile(r"Downloading MiniLM-L6: 0 of [\d,]+ MB"))).to_be_visible()
+    main.get_by_role("button", name="Stop").click()
+    expect(main.get_by_text("is stopped")).to_be_visible()
+    page.get_by_role("button", name="Retry the download").click()
     expect(main.get_by_text("4 GB of memory")).to_be_visible()
     expect(main.locator("img").first).to_be_visible()
 
     write_caption(page, "a zebra in a meadow")
-    waiting = main.get_by_text("has been downloaded")
+    waiting = main.get_by_text("after the download of MiniLM")
     expect(waiting).to_be_visible()
-    other.goto(url)  # a visitor of the default run, whose largest encoder never arrives
-    expect(other.get_by_text("Downloading MiniLM-L6")).to_be_visible()
     hub.release.set()
     expect(waiting).to_have_count(0)
     settle(page)
     expect(main.get_by_text("zebra").first).to_be_visible()
     expect(main.get_by_text("Downloading")).to_have_count(0)
-    expect(other.get_by_text("Downloading SigLIP 2: 0 of 1,536 MB")).to_be_visible()
+    hub.faults[SIGLIP2] = ["silent"]
+    other.goto(url)  # a visitor of the default run, whose largest encoder never arrives
+    expect(other.get_by_text("Asking the model hub")).to_be_visible()
     expect(other.get_by_text("small runs such as vta-wgan")).to_be_visible()
     expect(other.get_by_test_id("stMain").locator("img").first).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)

@@ -1,63 +1,28 @@
 """Encoders download and models load behind the page, once for all visitors."""
 
-import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
 from PIL import Image
 
-from eaan.encoders.catalogue import EncoderRef, resolve
-from eaan.encoders.downloads import download, missing
+from eaan.encoders.downloads import HubFiles, missing
 from eaan.errors import EaanError, NotReady
 from eaan.ui.common.access import read_only
-from eaan.ui.common.text import literal, show_error
-from eaan.workspace.runs import Run
+from eaan.ui.common.text import errors_shown, literal, show_error
+from eaan.workspace.fetching import fetch_target, start_fetch
+from eaan.workspace.jobs import Job, find_job, stop_job
+from eaan.workspace.runs import Run, find_run
 
 if TYPE_CHECKING:
     from eaan.inference import Model
 
-Result = TypeVar("Result")
+_SMALL_RUN = "vta-wgan"
 _LOADER = ThreadPoolExecutor(1, "model-loader")  # it gets a run only once the run's encoders are on disk
+_fetched: set[Path] = set()  # the jobs that this server has started: an earlier server's failure is tried again
 _device_warning = ""
-
-
-def _behind(work: Callable[[], Result]) -> Future[Result]:
-    """Run in a thread that, unlike an executor's, does not keep a stopped server waiting for a download."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
-class _Download:
-    """The download of some encoders. After a failure it stays failed, so that it can be shown, until `start`."""
-
-    def __init__(self, encoders: tuple[EncoderRef, ...]) -> None:
-        self.encoders = encoders
-        self.start()
-
-    def start(self) -> None:
-        self.done, self.total = 0, round(sum(source.megabytes for source in missing(self.encoders)))
-        self.future = _behind(lambda: download(self.encoders, self._progress))
-
-    def retry(self) -> None:
-        if self.future.done():  # another visitor may have been first
-            self.start()
-
-    def _progress(self, stage: str, done: int, total: int) -> None:
-        self.done, self.total = done, total
-
-
-_download = cache(_Download)
 
 
 def _load(run: Run) -> "Model":
@@ -73,16 +38,11 @@ def _load(run: Run) -> "Model":
 
 @lru_cache(maxsize=8)
 def _loading(run: Run) -> Future["Model"]:
-    def load() -> "Model":
-        _download(tuple(run.config.encoders)).future.result()
-        return _LOADER.submit(_load, run).result()
-
-    return _LOADER.submit(_load, run) if ready(run) else _behind(load)
+    return _LOADER.submit(_load, run)
 
 
-def ready(run: Run) -> bool:
-    """Whether the run's encoders are on disk."""
-    return not missing(run.config.encoders)
+def _missing(run: Run) -> list[HubFiles]:
+    return missing(run.config.encoders)
 
 
 def _why_barred(run: Run) -> str:
@@ -98,57 +58,79 @@ def _why_barred(run: Run) -> str:
     return ""
 
 
-def load_behind(run: Run) -> Future["Model"]:
-    """The run's model, once it is downloaded and loaded. A load that failed is tried again."""
-    if reason := _why_barred(run):
-        refused: Future[Model] = Future()
-        refused.set_exception(EaanError(reason))
-        return refused
-    if (loading := _loading(run)).done() and loading.exception():
+def load_behind(run: Run) -> Future["Model"] | None:
+    """The run's model, unless it is barred or not downloaded. A load that failed is tried again."""
+    if _why_barred(run) or _missing(run):
+        return None
+    loading = _loading(run)
+    if loading.done() and loading.exception():
         _loading.cache_clear()
     return _loading(run)
 
 
 def model(run: Run) -> "Model":
     """For a page: it waits for the disk, but not for the network."""
-    if reason := _why_barred(run):
-        raise EaanError(reason)
-    if sources := missing(run.config.encoders):
-        raise NotReady(f"This will appear once {sources[-1].title} has been downloaded.")
     loading = load_behind(run)
+    if loading is None:
+        reason = _why_barred(run)
+        if reason:
+            raise EaanError(reason)
+        _fetch_job(run)
+        titles = " and ".join(files.title for files in _missing(run))
+        raise NotReady(f"This will appear after the download of {titles}.")
     if not loading.done():
         with st.spinner(literal(f"Loading {run.config.encoders.titles}"), show_time=True):
             loading.exception()
     return loading.result()
 
 
+def _fetch_job(run: Run) -> Job:
+    """The download, started if need be. One that failed or was stopped stays so until somebody asks again."""
+    target = fetch_target(run)
+    job = find_job(target)
+    if job is None or job.state == "done" or target not in _fetched:
+        _fetched.add(target)
+        return job if job and job.state == "running" else start_fetch(run)
+    return job
+
+
 def status(run: Run) -> None:
     """Start the download of the run's encoders if it is needed, and show it. When it ends, the page is drawn again."""
-    with st.container():  # always there, so that the page below keeps its place
+    with st.container(), errors_shown():  # always there, so that the page below keeps its place
         if _device_warning:
             st.caption(literal(_device_warning))
-        if reason := _why_barred(run):
+        reason = _why_barred(run)
+        if reason:
             st.caption(literal(reason))
-        if reason or ready(run):
+        if reason or not _missing(run):
             return
-        fetching = _download(tuple(run.config.encoders))
-        if fetching.future.done() and (error := fetching.future.exception()):
-            show_error(str(error))
-            st.button("Retry the download", on_click=fetching.retry, icon=":material/refresh:")
+        job = _fetch_job(run)
+        if job.state == "running":
+            _progress(run)
+            return
+        if job.error:
+            show_error(job.error)
         else:
-            fetching.retry()  # the files may have been deleted since it finished
-            _progress(fetching)
+            st.info("The download of this run's encoders is stopped.")
+        if job.error or not read_only():
+            st.button("Retry the download", on_click=start_fetch, args=(run,), icon=":material/refresh:")
 
 
 @st.fragment(run_every=1)
-def _progress(fetching: _Download) -> None:
-    sources = missing(fetching.encoders)
-    if fetching.future.done() or not sources:
+def _progress(run: Run) -> None:
+    job = find_job(fetch_target(run))
+    if job is None or job.state != "running" or not _missing(run):
         st.rerun()
     note = "This happens once, and the examples work meanwhile."
-    if not missing([resolve("dinov2", "photo"), resolve("minilm", "text")]):
-        note = "This happens once. The examples work meanwhile, and so do small runs such as vta-wgan."
+    if not _missing(find_run(_SMALL_RUN)):
+        note = f"This happens once. The examples work meanwhile, and so do small runs such as {_SMALL_RUN}."
+    label = "Asking the model hub for this run's encoders"
+    if job.total:
+        label = f"{job.stage.removesuffix(' (MB)')}: {job.done:,} of {job.total:,} MB in all"
     with st.container(border=True, gap="xsmall"):
-        label = f"Downloading {sources[0].title}: {fetching.done:,} of {fetching.total:,} MB in all"
-        st.progress(fetching.done / max(1, fetching.total), label)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.progress(job.fraction, literal(label))
+            if not read_only() and st.button("Stop", key="stop-fetch", icon=":material/stop:"):
+                stop_job(job.target)
+                st.rerun()
         st.caption(f"{note} The app needs up to 4 GB of memory.")

@@ -12,7 +12,7 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from safetensors import SafetensorError
 
 from eaan.errors import DiskFull, EaanError, InUse, NotOurs
 from eaan.home import cache_dir, workspace
-from eaan.manifest import ANY, Manifest, manifests_in, remove_empty
+from eaan.manifest import ANY, HIDDEN, Manifest, manifests_in, remove_empty
 from eaan.manifest import file_digest as file_digest
 
 Result = TypeVar("Result")
@@ -44,14 +44,11 @@ def claim(
     too. Only our own unchanged files are ever replaced; with `overwrite`, also named ones that have been changed.
     A refusal leaves the folder as it was.
     """
-    manifest = Manifest(folder.resolve(), kind)
-    folder = manifest.folder
-    if manifest.withdrawn and manifest.file.exists():
-        manifest.remove()
-    if names is None or folder.is_file():
-        manifest.require_free()
-    named = [folder / name for name in names or ()]
-    manifest.require_ours(named, even_if_changed=overwrite)
+    folder = folder.resolve()
+    manifest, named = Manifest(folder, kind), [folder / name for name in names or ()]
+    if manifest.half_removed:
+        remove_listed(manifest)
+    require_free(folder, kind, names, overwrite)
     created = [path for path in (manifest.home, *manifest.home.parents) if not path.exists()]
     if not any(folder.glob("*")):
         list_as_ours(folder, f"{kind}/")
@@ -68,6 +65,25 @@ def claim(
             shutil.rmtree(manifest.home, ignore_errors=True)
             remove_empty(created)
         raise
+
+
+def require_free(folder: Path, kind: str, names: Collection[str] | None = None, overwrite: bool = False) -> None:
+    """Refuse what `claim` would refuse. Call it before slow work."""
+    manifest = Manifest(folder.resolve(), kind)
+    if folder.is_file():
+        raise NotOurs(f"{folder} is a file. Choose a new or empty folder.")
+    if names is not None:
+        manifest.require_ours([manifest.folder / name for name in names], even_if_changed=overwrite)
+    elif any(folder.glob("[!.]*")) and not (manifest.can_resume or manifest.half_removed):
+        raise NotOurs(f"{folder} already holds other files. Choose a new or empty folder.")
+
+
+def remove_listed(manifest: Manifest, keep: Collection[Path] = ()) -> int:
+    """`Manifest.remove`, unless some program is writing there."""
+    with locked(manifest.home, shown_as=manifest.folder):
+        freed = manifest.remove(keep)
+    remove_empty([manifest.home, manifest.home.parent, manifest.folder])  # Windows keeps a lock's file while it is held
+    return freed
 
 
 @contextmanager
@@ -100,9 +116,8 @@ def _manifest_for(path: Path) -> Manifest | None:
     home = workspace()
     covering = [one for one in (*_held, Manifest(cache_dir().resolve(), "cache")) if one.folder in path.parents]
     for manifest in sorted(covering, key=lambda one: one.folder, reverse=True):
-        hidden = any(name.startswith(".") for name in path.relative_to(manifest.folder).parts)
         in_workspace_below = home in path.parent.parents and home.is_relative_to(manifest.folder)
-        if not (hidden or in_workspace_below):
+        if not (HIDDEN in path.parts or in_workspace_below):
             return manifest
     return next((manifest for manifest in manifests_in(path.parent) if path in manifest.entries()), None)
 
@@ -225,6 +240,14 @@ def digest(value: Any) -> str:
 
 def bytes_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:24]
+
+
+def size_of(files: Iterable[Path]) -> int:
+    size = 0
+    for file in files:
+        with suppress(FileNotFoundError):  # a job's files come and go
+            size += file.lstat().st_size
+    return size
 
 
 def differences(stored: dict[str, Any], asked: dict[str, Any], prefix: str = "") -> list[str]:

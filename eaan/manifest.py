@@ -49,6 +49,19 @@ class Manifest:
         """Whether a removal has begun. The item is then gone, whichever of its files are left."""
         return os.path.isfile(self.home / "withdrawn")  # noqa: PTH113 (false, not an error, for a barred folder)
 
+    @property
+    def half_removed(self) -> bool:
+        return self.withdrawn and self.file.exists()
+
+    @property
+    def is_whole(self) -> bool:
+        return self.folder.is_dir() and not self.withdrawn
+
+    @property
+    def can_resume(self) -> bool:
+        files = self.files()
+        return self.folder / _FIRST_FILES[self.kind] in files if self.kind in _FIRST_FILES else bool(files)
+
     def entries(self) -> dict[Path, set[str]]:
         """All that was ever listed. We make no links, and a manifest from elsewhere must not reach outside."""
         found, resolved = defaultdict(set), cache(Path.resolve)
@@ -83,14 +96,20 @@ class Manifest:
     def mark_of(self, file: Path) -> str:
         return ANY if self.kind in _DERIVED else file_digest(file)
 
+    def add_all(self) -> None:
+        """For a new folder that we have filled ourselves."""
+        marks = {file: self.mark_of(file) for file in self.folder.rglob("*") if file.is_file()}
+        self.withdraw()  # so that it is not taken for an earlier release's
+        self.add(marks)
+
     def add(self, marks: Mapping[Path, str]) -> None:
         """A file is listed before it takes its place, so that a kill leaves none unlisted."""
         lines: list[object] = []
         if not self.file.exists():
             lines.append({"format": FORMAT})
             for name, mark in self._lines():  # of a release that kept no list
-                changes_in_place = mark != ANY or name in released.CHANGING
-                lines.append([name, mark if changes_in_place else self.mark_of(self.folder / name)])
+                is_fixed = mark == ANY and name != released.JOURNAL
+                lines.append([name, self.mark_of(self.folder / name) if is_fixed else mark])
         lines += [[path.relative_to(self.folder).as_posix(), mark] for path, mark in marks.items()]
         self.home.mkdir(parents=True, exist_ok=True)
         with self.file.open("ab") as file:
@@ -105,16 +124,6 @@ class Manifest:
                 raise NotOurs(f"{path} exists, and was not written by this command. Move it, or choose another folder.")
             if not (even_if_changed or _is_unchanged(path, entries[path])):
                 raise NotOurs(f"{path} has been changed since it was written. Move it, or choose another folder.")
-
-    def require_free(self) -> None:
-        """Refuse to start something new in a folder that holds other files."""
-        if self.folder.is_file():
-            raise NotOurs(f"{self.folder} is a file. Choose a new or empty folder.")
-        files, first = self.files(), _FIRST_FILES.get(self.kind)
-        resumes = self.folder / first in files if first else bool(files)
-        half_removed = self.withdrawn and bool(files)
-        if not (resumes or half_removed) and any(self.folder.glob("[!.]*")):
-            raise NotOurs(f"{self.folder} already holds other files. Choose a new or empty folder.")
 
     def discard(self, below: Path, keep: Collection[Path] = ()) -> int:
         """Delete our unchanged files at or below a path, and the folders that this empties. Returns the bytes freed."""
@@ -146,6 +155,12 @@ class Manifest:
 
 def manifests_in(folder: Path) -> list[Manifest]:
     return [Manifest(folder, file.parent.name) for file in folder.glob(f"{HIDDEN}/*/files.jsonl")]
+
+
+def not_data(folder: Path) -> set[Path]:
+    """The files that a dataset's reader passes over: our output, and what is left of photos that were removed."""
+    outputs = [manifest for manifest in manifests_in(folder) if manifest.kind not in COPIES or manifest.withdrawn]
+    return {path for manifest in outputs for path in manifest.entries()}
 
 
 def remove_empty(folders: Iterable[Path]) -> None:

@@ -16,6 +16,7 @@ from eaan.explore.gallery import BUILT_IN, open_gallery, vectors_name
 from eaan.files import write_text
 from eaan.home import ASSETS
 from eaan.inference import Model
+from eaan.manifest import HIDDEN
 from eaan.workspace import registry
 from eaan.workspace.runs import Run, list_runs, open_run
 
@@ -71,7 +72,7 @@ def build_vectors(afresh: bool = False) -> None:
     for file in folder.glob("*.safetensors"):
         if file.name not in wanted:
             file.unlink()
-    (folder / ".lock").unlink(missing_ok=True)
+    shutil.rmtree(folder / HIDDEN)
 
 
 def build_examples(afresh: bool = False) -> None:

@@ -1,9 +1,9 @@
 """Names, and listing, renaming and removing items. Runs are copies, so nothing here trains."""
 
 import io
-import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,16 +12,20 @@ from eaan.data.archive import store_upload
 from eaan.data.description import open_description, save_description
 from eaan.data.options import ReadOptions
 from eaan.data.origin import ORIGIN, Origin, unpacked_folder
+from eaan.data.reading import read_dataset
 from eaan.errors import EaanError
 from eaan.explore.gallery import GALLERY, GalleryInfo, find_gallery
-from eaan.files import digest, file_digest, locked
+from eaan.files import claim, digest, file_digest, write_text
 from eaan.home import ASSETS
+from eaan.manage.items import find_item, rename_item
+from eaan.manifest import HIDDEN
 from eaan.progress import quiet
 from eaan.workspace import jobs, registry
 from eaan.workspace.datasets import find_dataset
 from eaan.workspace.results import RESULTS, Results
 from eaan.workspace.runs import WEIGHTS, find_run, list_runs, open_run
 
+RELEASED = Path(__file__).parent / "released"
 DOG = ASSETS / "gallery" / "images" / "golden-retriever.webp"
 
 
@@ -47,6 +51,15 @@ def make_gallery(name, source, root):
 
 def own(cli, *kind):
     return {item["name"]: item for item in cli("list", *kind, "--json")["items"] if not item["built_in"]}
+
+
+def tree(folder):
+    return {file.relative_to(folder).as_posix(): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+
+
+def stopped_job(kind, target, **reads):
+    with pytest.raises(KeyboardInterrupt), jobs.tracked(kind, Path(target), quiet, **reads):
+        raise KeyboardInterrupt
 
 
 def effects(answer):
@@ -90,12 +103,15 @@ def test_a_released_workspace_keeps_its_names(cli, own_home, caplog):
         os.utime(link, (age, age))
     second, own_vta = f"my-run-{digest(str(folders[1]))[:4]}", f"vta-{digest(str(shadowed))[:4]}"
     expected = {"vta": ASSETS / "runs" / "vta", own_vta: shadowed, "my-run": folders[0], second: folders[1]}
+    before = tree(own_home)
     assert list_runs().items() >= expected.items()
+    assert set(own(cli)) == {own_vta, "my-run", second}
+    assert tree(own_home) == before  # listing writes nothing
     assert find_run("vta").folder == expected["vta"]
     assert f"Your own vta is named {own_vta}" in caplog.text
     cli("remove", "run", "my-run", "--yes")
     assert set(own(cli)) == {own_vta, second}
-    assert len(list(own_home.glob("runs/*.link"))) == 1
+    assert list(own_home.glob("runs/*.link")) == []
 
 
 def test_a_name_that_a_later_version_ships_goes_to_the_built_in_run(tmp_path, monkeypatch):
@@ -167,7 +183,7 @@ def test_removing_asks_first_and_leaves_the_users_files(cli, monkeypatch):
     for answer in ("", "n\n"):
         monkeypatch.setattr("sys.stdin", io.StringIO(answer))
         assert "Nothing was removed" in cli("remove", "run", "out")
-    with locked(folder):
+    with claim(folder, "run"):
         assert "in use" in cli("remove", "run", "out", "--yes")
     assert (folder / WEIGHTS).exists()
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
@@ -201,17 +217,19 @@ def test_a_run_takes_its_vectors_along_and_names_its_results(cli, tmp_path):
     assert not Path("mine").exists()
 
 
-def test_an_ablation_goes_with_its_units_and_leaves_a_listed_run(cli):
+def test_a_released_ablation_goes_with_its_units_and_leaves_the_users_runs(cli):
     shutil.copytree(ASSETS / "results" / "default-run", out := Path("table"))
     registry.remember("results", out)
-    copy_run(out / "runs" / "unit", remembered=False)
-    kept = copy_run(out / "runs" / "mine")
+    copy_run(out / "runs" / "sm-0a1b2c-seed0", remembered=False)
+    copy_run(out / "runs" / "copied", remembered=False)
+    kept = copy_run(out / "runs" / "sm-0a1b2c-seed1")
     (out / "units").mkdir()
     for file in (out / "setup.json", out / "units" / f"{digest(0)}.json", out / "units" / "notes.json"):
         file.write_text('{"format": 1}')
     cli("remove", "results", "table", "--yes")
-    assert {file.as_posix() for file in out.glob("*/*")} == {"table/runs/mine", "table/units/notes.json"}
-    assert find_run("mine").folder == kept
+    left = ["runs/copied", f"runs/{kept.name}", "units/notes.json"]
+    assert {file.as_posix() for file in out.glob("*/*")} == {f"table/{name}" for name in left}
+    assert find_run(kept.name).folder == kept
 
 
 def test_a_study_takes_its_winners_along(cli, own_home):
@@ -253,18 +271,133 @@ def test_removing_stops_and_forgets_the_job(cli, monkeypatch):
     assert (job.process(), jobs.list_jobs(), own(cli)) == (None, [], {})
 
 
-def test_a_failed_job_goes_with_its_folder(own_home, tmp_path):
+def test_a_failed_job_goes_with_its_folder_or_when_dismissed(cli, tmp_path):
     with pytest.raises(EaanError), jobs.tracked("train", tmp_path / "out", quiet):
         (tmp_path / "out").mkdir()
         raise EaanError("No.")
-    (file,) = own_home.glob("jobs/*/job.json")
-    released = {key: value for key, value in json.loads(file.read_text()).items() if key != "wrote"} | {"format": 1}
-    for record in (file.read_text(), json.dumps(released)):
-        file.write_text(record)
-        (tmp_path / "out").mkdir(exist_ok=True)
-        assert [job.error for job in jobs.list_jobs()] == ["No."]
-        (tmp_path / "out").rmdir()
-        assert jobs.list_jobs() == []
+    assert [job.error for job in jobs.list_jobs()] == ["No."]
+    (tmp_path / "out").rmdir()
+    cli("evaluate", "mistyped")
+    (job,) = jobs.list_jobs()
+    jobs.dismiss_job(job.target)
+    assert (jobs.list_jobs(), own(cli)) == ([], {})
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_job_knows_what_it_reads(cli, tmp_path, own_home, version):
+    for folder in ("project/photos", "project/child", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+    saved, project = save_description("pets", tmp_path / "elsewhere"), tmp_path / "project"
+    text = (RELEASED / "jobs" / f"job-{version}.json").read_text().replace("ROOT", tmp_path.as_posix())
+    write_text(own_home / "jobs" / digest(str(project / "child")) / "job.json", text)
+    (job,) = jobs.list_jobs()
+    assert set(job.datasets) == {saved, tmp_path / "elsewhere", project / "photos"}
+    assert (job.runs, own(cli)["child"]["state"]) == ([project / "runs" / "parent"], "stopped")
+
+
+def test_a_refused_command_changes_nothing(cli, tmp_path):
+    (tmp_path / "outcomes.json").write_text("mine")
+    before = tree(tmp_path)
+    for command in ("evaluate", "evaluate --overwrite", "train", "ablate", "evolve", "robustness --retrain"):
+        assert "Choose" in cli(*command.split(), "built-in", "--out", ".").title()
+    assert tree(tmp_path) == before
+
+
+def test_a_dataset_passes_over_our_output_but_not_a_folder_with_a_stray_lock(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    shutil.copy(DOG, photos)
+    (photos / "tables").mkdir()
+    (photos / "tables" / ".lock").touch()  # as a refusal of 0.2.0 left it
+    (photos / "tables" / "captions.csv").write_text(f"file,caption\n{DOG.name},a dog\n")
+    with claim(photos, "figures", []):
+        write_text(photos / "figures" / "dog.png", "a figure")
+    data = read_dataset(photos)
+    assert ([photo.captions for photo in data.photos], data.skipped) == ([("a dog",)], ())
+
+
+def test_a_saved_dataset_is_replaced_only_when_asked(cli, tmp_path):
+    shutil.copy(DOG, tmp_path)
+    cli("data", "check", tmp_path, "--save", "pets")
+    for name in ("pets", "PETS"):
+        assert "saved already" in cli("data", "check", "built-in", "--save", name)
+    assert open_description(find_dataset("pets")).path == tmp_path
+    cli("data", "check", tmp_path, "--layout=photos", "--save", "pets", "--overwrite")
+    assert open_description(find_dataset("pets")).options.layout == "photos"
+
+
+def test_removing_results_stops_only_their_own_job(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "EAAN", [jobs.EAAN[0], "-c", "import time; time.sleep(60)"])
+    with claim(tmp_path, "results", [RESULTS]):
+        write_text(tmp_path / RESULTS, "{}")
+    name = registry.remember("results", tmp_path)
+    job = jobs.start_job("train", tmp_path / "run", ["train", str(tmp_path / "data")], [tmp_path / "data", tmp_path])
+    try:
+        assert cli("remove", "results", name, "--yes", "--json")["dependents"] == []
+        assert job.process() and not (tmp_path / RESULTS).exists()
+    finally:
+        jobs.stop_job(job.target)
+
+
+def test_a_stopped_job_is_named_before_its_dataset_goes(cli, tmp_path):
+    stopped_job("evolve", "study", datasets=[save_description("pets", tmp_path)])
+    cli("rename", "dataset", "pets", "zoo")
+    (dependent,) = cli("remove", "dataset", "zoo", "--yes", "--json")["dependents"]
+    assert list(dependent.values()) == ["job", "evolve study", "cannot be resumed without it"]
+
+
+def test_an_item_that_is_gone_cannot_be_renamed(cli):
+    copy_run("mine")
+    item = find_item("run", "mine")
+    cli("remove", "run", "mine", "--yes")
+    for name in ("mine", "other"):
+        with pytest.raises(EaanError, match="has been removed"):
+            rename_item(item, name)
+    assert registry.named("runs").keys().isdisjoint({"mine", "other"})
+
+
+def upload_of_three():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in ("a.webp", "b.webp", "c.webp", "notes.txt"):
+            archive.writestr(name, DOG.read_bytes() + name.encode())
+    return store_upload([("pets.zip", file)])
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_the_users_files_outlive_an_upload(cli, released):
+    upload = upload_of_three()
+    if released:
+        shutil.rmtree(upload / HIDDEN)
+    for name in ("mine.csv", "notes.txt"):
+        (upload / name).write_text("mine")
+        os.utime(upload / name, (2e9, 2e9))
+    cli("rename", "upload", "pets", "dogs")
+    cli("remove", "upload", "dogs", "--yes")
+    assert ({file.name for file in upload.glob("[!.]*")}, own(cli)) == ({"mine.csv", "notes.txt"}, {})
+    with pytest.raises(EaanError, match=r"notes\.txt exists"):
+        upload_of_three()
+    (upload / "notes.txt").unlink()
+    assert upload_of_three() == upload
+    assert (len(list(upload.glob("[!.]*"))), own(cli)["pets"]["state"]) == (5, "ready")
+
+
+def test_a_removal_that_is_cut_short_leaves_no_part_in_use(cli, monkeypatch):
+    upload, unlink = upload_of_three(), Path.unlink
+
+    def dying(path, missing_ok=False):
+        if path.suffix == ".webp" and len(list(upload.glob("*.webp"))) < 3:
+            raise OSError("killed")
+        unlink(path, missing_ok)
+
+    for again in (upload_of_three, lambda: cli("remove", "upload", "pets", "--yes")):
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "unlink", dying)
+            assert "killed" in cli("remove", "upload", "pets", "--yes")
+        assert (own(cli)["pets"]["state"], registry.listed("uploads")) == ("half removed", {})
+        with pytest.raises(EaanError):
+            read_dataset(upload)
+        again()
+        assert len(list(upload.glob("*.webp"))) == (3 if again is upload_of_three else 0)
+    assert not upload.exists()
 
 
 def test_every_command_prints_the_readers_notes(tmp_path, capsys):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eaan.cli.shared import Json, assignments, job, messages, print_json, showing_progress
+from eaan.cli.shared import Json, Overwrite, assignments, job, messages, print_json, showing_progress
 from eaan.errors import EaanError
 from eaan.home import workspace
 
@@ -19,13 +19,17 @@ def check(
     column: Annotated[list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Choose a column.")] = None,
     paper_filter: Annotated[bool, typer.Option("--paper-filter", help="Filter as in section IV-A.")] = False,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep these choices under a name.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Report a dataset's counts, labels, duplicates, and each skipped row with its reason."""
     from eaan.data.check import summarise
+    from eaan.data.description import description_file
     from eaan.data.reading import ROLES, ReadOptions, read_dataset, save_description
     from eaan.workspace.datasets import find_dataset
 
+    if save:
+        description_file(save, overwrite)
     columns: dict[str, list[str]] = {}
     for role, header in assignments(column):
         if role not in ROLES:
@@ -36,7 +40,7 @@ def check(
     with showing_progress() as progress:
         summary = summarise(read_dataset(find_dataset(path), options, progress))
     if save:
-        messages.print(f"Saved as {save_description(save, find_dataset(path), options)}")
+        messages.print(f"Saved as {save_description(save, find_dataset(path), options, overwrite)}")
     if as_json:
         return print_json(summary)
     print(f"{summary['name']} ({summary['layout']}): {summary['photos']:,} photos, {summary['captions']:,} captions")

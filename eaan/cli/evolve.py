@@ -41,6 +41,7 @@ def evolve(
     as_json: shared.Json = False,
 ) -> None:
     """Evolve the hyper-parameters (Algorithm 1)."""
+    from eaan.files import require_free
     from eaan.model.variants import canonical, variant_settings
     from eaan.workspace import search_space, studies
 
@@ -57,7 +58,8 @@ def evolve(
     texts = {name: str(one) for name, one in start.items() if name not in fixed} | dict(assignments(gene))
     searched = {name: search_space.parse_gene(name, text) for name, text in texts.items() if text != "off"}
     search_space.check_genes(searched, settings)
-    with job("evolve", out) as progress:
+    require_free(out, "study")
+    with job("evolve", out, data) as progress:
         from eaan.experiments import cluster, comparison, evolution
 
         datasets, pool = read_all(data, progress), cluster.Workers(workers, ray_address)

@@ -39,7 +39,7 @@ def evaluate(
 
     runs = [run_to_use(name, trust_code) for name in run or ["default"]]
     out = _new_results(out, "evaluation", overwrite)
-    with job("evaluate", out) as progress:
+    with job("evaluate", out, data, [one.folder for one in runs]) as progress:
         results = eaan.evaluate(
             read_all(data, progress),
             runs,
@@ -48,7 +48,8 @@ def evaluate(
             parts=parts,
             progress=progress,
         )
-        _finish(results, out, as_json)
+        _save(results, out, overwrite)
+        _show(results, out, as_json)
 
 
 def ablate(
@@ -68,7 +69,10 @@ def ablate(
     as_json: shared.Json = False,
 ) -> None:
     """Train and score Table IV, the repairs, the baselines, the controls and the sweeps, or named methods."""
-    with job("ablate", out) as progress:
+    from eaan.files import require_free
+
+    require_free(out, "ablation")
+    with job("ablate", out, data) as progress:
         results = eaan.ablate(
             read_all(data, progress),
             out,
@@ -81,7 +85,7 @@ def ablate(
             ray_address=ray_address,
             progress=progress,
         )
-        _finish(results, out, as_json)
+        _show(results, out, as_json)
 
 
 def robustness(
@@ -104,43 +108,65 @@ def robustness(
     from eaan.data.corruptions import CORRUPTIONS
     from eaan.experiments import ablation, cluster
     from eaan.experiments import robustness as curves
+    from eaan.files import require_free
     from eaan.workspace.runs import run_to_use
 
     if (run or corruption) if retrain else (steps or changes or seeds > 1):
         raise EaanError("--run and --corruption are for the curves; --seeds, --steps and --set are for --retrain.")
-    out = out if retrain and out else _new_results(out, "noisy-data" if retrain else "robustness", overwrite)
-    with job("robustness", out) as progress:
+    if retrain:
+        out, runs = out or _dated_folder("noisy-data"), []
+        require_free(out, "ablation")
+    else:
+        runs = [run_to_use(name, trust_code) for name in run or ["default"]]
+        out = _new_results(out, "robustness", overwrite)
+    with job("robustness", out, data, [one.folder for one in runs]) as progress:
         if retrain:
             pool = cluster.Workers(workers)
             results = ablation.noisy_data(
                 read_all(data, progress), out, seeds, changes_of(changes, steps), pool, progress
             )
         else:
-            runs = [run_to_use(name, trust_code) for name in run or ["default"]]
             results = curves.robustness(runs, read_all(data, progress), corruption or CORRUPTIONS, progress)
-        _finish(results, out, as_json)
+            _save(results, out, overwrite)
+        _show(results, out, as_json)
 
 
-def _new_results(out: Path | None, kind: str, overwrite: bool) -> Path:
+def _dated_folder(kind: str) -> Path:
     from datetime import datetime
 
     from eaan.workspace.registry import folder_for
+
+    return folder_for("results", f"{kind}-{datetime.now():%Y%m%d-%H%M%S}")
+
+
+def _new_results(out: Path | None, kind: str, overwrite: bool) -> Path:
+    from eaan.files import require_free
+    from eaan.workspace.outcomes import OUTCOMES
     from eaan.workspace.results import RESULTS
 
-    out = out or folder_for("results", f"{kind}-{datetime.now():%Y%m%d-%H%M%S}")
+    out = out or _dated_folder(kind)
+    require_free(out, "results", [RESULTS, OUTCOMES] if kind == "evaluation" else [RESULTS], overwrite)
     if (out / RESULTS).exists() and not overwrite:
         raise EaanError(f"{out} already holds results. Choose another --out, or add --overwrite.")
     return out
 
 
-def _finish(results: "Results", out: Path, as_json: bool) -> None:
-    from eaan.figures.summary import summary_tables
-    from eaan.figures.verdicts import named_verdicts
-    from eaan.workspace import registry
+def _save(results: "Results", out: Path, overwrite: bool) -> None:
+    from eaan.files import claim, discard
+    from eaan.workspace.outcomes import OUTCOMES
     from eaan.workspace.results import RESULTS
 
-    results.write(out / RESULTS)
-    registry.remember("results", out)
+    with claim(out, "results", [RESULTS, OUTCOMES] if results.outcomes else [RESULTS], overwrite):
+        results.write(out / RESULTS)
+        if not results.outcomes:
+            discard(out / OUTCOMES)  # those of the results that were replaced
+
+
+def _show(results: "Results", out: Path, as_json: bool) -> None:
+    from eaan.figures.summary import summary_tables
+    from eaan.figures.verdicts import named_verdicts
+    from eaan.workspace.results import RESULTS
+
     messages.print(f"Wrote {out / RESULTS}")
     if as_json:
         return print_json(results.model_dump(mode="json"))

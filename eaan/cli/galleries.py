@@ -89,7 +89,7 @@ def embed(
         raise EaanError(f"--moved-to takes a gallery of your own, and {name or data} is not one.")
     if earlier and not moved_to and source == earlier.source and not source.exists():
         raise EaanError(f"{source} is gone. If it has moved: {embed_command(earlier, loaded)} --moved-to NEW_PLACE")
-    with job("embed", folder) as progress:
+    with job("embed", folder, [str(source)], [loaded.folder]) as progress:
         from eaan.explore.building import build_gallery
 
         had_vectors = runs_with_vectors(earlier) if earlier else {}

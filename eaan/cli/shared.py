@@ -83,11 +83,13 @@ def showing_progress() -> Iterator[Progress]:
 
 
 @contextmanager
-def job(kind: str, target: Path) -> Iterator[Progress]:
-    """Long work, which the app lists too."""
+def job(kind: str, target: Path, data: Sequence[str] = (), runs: Sequence[Path] = ()) -> Iterator[Progress]:
+    """Long work, which the app lists too. It reads the datasets `data` and the folders of `runs`."""
+    from eaan.workspace.datasets import find_dataset
     from eaan.workspace.jobs import tracked
 
-    with showing_progress() as show, tracked(kind, target, show) as progress:
+    datasets = [find_dataset(name) for name in data]
+    with showing_progress() as show, tracked(kind, target, show, datasets, runs) as progress:
         yield progress
 
 

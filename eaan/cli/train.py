@@ -28,10 +28,12 @@ def train(
 ) -> None:
     """Train a run on the train splits of one or more datasets, or fine-tune one."""
     from eaan.api.training import plan_run
+    from eaan.files import require_free
 
     changed = changes_of(changes, steps)
-    plan_run(out, variant, start, changed, trust_code)  # a bad choice is refused before it is listed as a job
-    with job("train", out) as progress:
+    require_free(out, "run")  # a bad choice is refused before it is listed as a job
+    parent = plan_run(out, variant, start, changed, trust_code).parent
+    with job("train", out, data, [parent.folder] if parent else []) as progress:
         run = eaan.train(
             read_all(data, progress),
             out,

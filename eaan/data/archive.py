@@ -21,6 +21,7 @@ from eaan.data.source.walking import is_clutter
 from eaan.errors import EaanError
 from eaan.files import digest
 from eaan.home import workspace
+from eaan.manifest import Manifest
 from eaan.progress import Progress, quiet
 
 _storing = threading.Lock()  # a page can rerun before its last run has ended
@@ -53,8 +54,10 @@ def store_upload(files: list[tuple[str, BinaryIO]]) -> Path:
     title = (named[0] if 0 < len(named) < 3 else "")[:80].strip() or f"{sum(is_photo(n) for n, _ in files):,} photos"
     origin = _loose_member(ORIGIN, io.BytesIO(Origin(title=title).model_dump_json().encode()))
     with _storing:
-        if not (target := next((workspace() / "uploads").glob(f"[!.]*-{key}"), None)):
-            unpack([*members, origin], target := workspace() / "uploads" / folder_name(title, key))
+        uploads = workspace() / "uploads"
+        target = next(uploads.glob(f"[!.]*-{key}"), uploads / folder_name(title, key))
+        if not Manifest(target, "upload").is_whole:
+            unpack([*members, origin], target, "upload")
     return target
 
 
@@ -107,8 +110,8 @@ def zip_members(name: str, stream: BinaryIO) -> list[Member]:
     return members
 
 
-def unpack(members: list[Member], target: Path, progress: Progress = quiet) -> None:
-    with new_folder(target, sum(member.size for member in members)) as staging:
+def unpack(members: list[Member], target: Path, kind: str, progress: Progress = quiet) -> None:
+    with new_folder(target, sum(member.size for member in members), kind) as staging:
         for done, member in enumerate(members, 1):
             path, name = staging.joinpath(*member.parts), "/".join(member.parts)
             try:

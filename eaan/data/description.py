@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from eaan.data.options import ReadOptions
-from eaan.errors import EaanError
+from eaan.errors import EaanError, NotOurs
 from eaan.files import Stored
 from eaan.home import workspace
 
@@ -23,16 +23,23 @@ class Description(Stored):
         return self.options.model_copy(update=asked.model_dump(exclude_defaults=True) | {"columns": columns})
 
 
-def save_description(name: str, path: str | Path, options: ReadOptions | None = None) -> Path:
-    """Write `<name>.eaan.json` in the workspace, in place of an earlier one of that name."""
+def description_file(name: str, overwrite: bool = False) -> Path:
+    """Where a dataset of this name is saved. Names that differ only in case are one file on macOS and Windows."""
     if not re.fullmatch(r"\w[\w .()+-]{0,59}", name):
         raise EaanError(f"{name!r} cannot name a dataset. Use up to 60 letters, digits, spaces or dashes.")
+    earlier = {saved.casefold(): file for saved, file in saved_datasets().items()}.get(name.casefold())
+    if earlier and not overwrite:
+        raise NotOurs(f"A dataset named {name} is saved already. Choose another name, or add --overwrite.")
+    return saved_datasets().get(name) or earlier or workspace() / "datasets" / f"{name}{SUFFIX}"
+
+
+def save_description(name: str, path: str | Path, options: ReadOptions | None = None, overwrite: bool = False) -> Path:
+    target = description_file(name, overwrite)
     path, options = Path(path).expanduser().absolute(), options or ReadOptions()
     if not path.exists():
         raise EaanError(f"{path} does not exist.")
     if earlier := open_description(path):
         path, options = earlier.path, earlier.options_with(options)
-    target = workspace() / "datasets" / f"{name}{SUFFIX}"
     Description(name=name, path=path, options=options).write(target)
     return target
 

@@ -2,17 +2,18 @@
 
 import re
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pooch
 
 from eaan.data.archive import unpack, zip_members
-from eaan.data.description import save_description, saved_datasets
-from eaan.errors import EaanError
+from eaan.data.description import save_description
+from eaan.errors import EaanError, NotOurs
 from eaan.files import locked
 from eaan.home import workspace
+from eaan.manifest import Manifest
 from eaan.progress import Progress, quiet
 
 pooch.get_logger().setLevel("WARNING")  # `progress` reports instead
@@ -62,22 +63,26 @@ SOURCES = {
 }
 
 
+def is_downloaded(name: str) -> bool:
+    return Manifest(workspace() / "downloads" / name, "download").is_whole
+
+
 def get_dataset(name: str, progress: Progress = quiet, base_url: str | None = None) -> Path:
     """Return the dataset's folder, after fetching it if need be. `base_url` names a mirror of the host."""
     if name not in SOURCES:
         raise EaanError(f"{name!r} is not a dataset that can be fetched. Choose from: {', '.join(SOURCES)}.")
     source, target = SOURCES[name], workspace() / "downloads" / name
     zips = target.with_name(f".{name}.zips")  # a finished zip outlives a failure of the next one
-    if not target.exists():
+    if not is_downloaded(name):
         with locked(zips), ExitStack() as stack:
             members = []
             for archive in source.archives:
                 file = _fetch((base_url or source.host).rstrip("/"), archive, zips, progress)
                 listed = zip_members(file.name, stack.enter_context(file.open("rb")))
                 members += [m for m in listed if re.fullmatch(archive.keep, "/".join(m.parts))]
-            unpack(members, target, progress)
+            unpack(members, target, "download", progress)
         shutil.rmtree(zips, ignore_errors=True)
-    if name not in saved_datasets():
+    with suppress(NotOurs):  # it is saved already
         save_description(name, target)
     return target
 

@@ -1,7 +1,6 @@
 """`eaan embed`: a dataset becomes a gallery, with one run's vectors, indexes and maps."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -30,13 +29,12 @@ from eaan.explore.gallery import (
 )
 from eaan.explore.layout import FEWEST, NEIGHBOURS, principal_plane, umap_layout
 from eaan.explore.photo_table import details_of, photo_table, version_of
-from eaan.files import locked, replacing
+from eaan.files import claim, discard, replacing
 from eaan.home import ASSETS
+from eaan.manifest import Manifest
 from eaan.progress import Progress, quiet
 from eaan.workspace import registry
 from eaan.workspace.runs import Run
-
-_VERSIONED = r"(\.[0-9a-f]{32}\.)?[0-9a-f]{12}(\.parquet|-\w+\.(safetensors|\w+\.faiss))"  # or a kill's leftover
 
 
 def build_gallery(
@@ -62,7 +60,7 @@ def build_gallery(
     info = GalleryInfo(source=where[0], root=where[1], version=version, photos=len(table), details=details_of(table))
     gallery = Gallery(folder, info)
     target = folder if shipped else own_folder(gallery)
-    with locked(target):
+    with claim(target, "gallery", names=[]):
         earlier = open_gallery(folder) if (folder / GALLERY).exists() else None
         if earlier and earlier.info.version != version:
             if target != folder:
@@ -112,9 +110,9 @@ def _publish(gallery: Gallery, table: pd.DataFrame) -> None:
     if not registry.is_built_in(gallery.folder):
         LastCheck().write(gallery.folder / LAST_CHECK)  # the dataset may have been edited since it was read
     gallery.info.write(gallery.folder / GALLERY)  # last, so that a kill leaves the earlier gallery whole
-    for file in gallery.folder.iterdir():
-        if re.fullmatch(_VERSIONED, file.name) and not file.name.startswith(gallery.info.version):
-            file.unlink()
+    for file in Manifest(gallery.folder.resolve(), "gallery").files():
+        if file.name not in (GALLERY, LAST_CHECK) and not file.name.startswith(gallery.info.version):
+            discard(file)
 
 
 def _embed(dataset: Dataset, run: Run, file: Path, progress: Progress) -> None:
@@ -138,7 +136,8 @@ def _embed(dataset: Dataset, run: Run, file: Path, progress: Progress) -> None:
             if len(rows):
                 points[rows] = principal_plane(vectors[space][rows])
             if index.index_file(temporary, space).exists():
-                index.index_file(temporary, space).replace(index.index_file(file, space))
+                with replacing(index.index_file(file, space)) as index_temporary:
+                    index.index_file(temporary, space).replace(index_temporary)
         info = EmbeddingInfo(weights=run.digest, provisional=len(match) >= FEWEST)
         save_file(arrays | {"match": match}, temporary, {"info": info.model_dump_json()})
     progress("Indexing", len(SPACES), len(SPACES))

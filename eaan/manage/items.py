@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from eaan.data.download import SOURCES
 from eaan.data.origin import retitle
 from eaan.errors import EaanError
 from eaan.explore.gallery import GALLERY, Gallery, list_galleries, open_gallery
+from eaan.files import size_of
 from eaan.home import workspace
-from eaan.manage.contents import LAYOUTS, own_files
+from eaan.manifest import COPIES, Manifest
 from eaan.workspace import jobs, registry
 from eaan.workspace.datasets import find_dataset, list_datasets, source_of
 from eaan.workspace.names import is_taken
@@ -35,7 +36,7 @@ class Item:
     kind: str
     name: str
     path: Path
-    state: str = "ready"  # or that of the job that has not finished writing it
+    state: str = "ready"  # or "unfinished", "half removed", or that of the job that has not finished writing it
 
     def __str__(self) -> str:
         return f"the {'unpacked photos' if self.kind == 'unpacked' else self.kind} {self.name}"
@@ -46,44 +47,42 @@ class Item:
 
     @property
     def is_copy(self) -> bool:
-        """Whether it is a folder that we filled with copies of photos, and that holds nothing else."""
-        return self.kind in ("upload", "download", "unpacked")
+        """Whether it is a folder that we filled with copies of photos."""
+        return self.kind in COPIES
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        if self.kind in REGISTERED:
+            return registry.manifests(REGISTERED[self.kind], self.path)
+        return [Manifest(self.path, self.kind)] if self.is_copy else []
+
+    def kept(self) -> list[Path]:
+        """An ablation's runs that the user has put to use have a name, and outlive it."""
+        return list(registry.named("runs").values()) if self.kind == "results" else []
 
     def files(self) -> list[Path]:
-        """The files of an item that is not a copy. Other items in its folder, and the user's files, are left out."""
-        if self.kind not in LAYOUTS:
-            return [] if self.built_in else [self.path]
-        kept_here = self.path.parent == workspace() / KINDS[self.kind] and self.state == "ready"
-        files = own_files(self.path, self.kind, trusted=kept_here)
-        if self.kind == "results":
-            others = set(registry.named("runs").values())
-            return [file for file in files if file.parent == self.path or file.parent not in others]
-        return files
+        if self.kind == "dataset":
+            return list(self.path.rglob("*")) if self.built_in else [self.path]
+        kept = self.kept()
+        return [file for manifest in self.manifests for file in manifest.files(kept)]
+
+    def leftovers(self) -> list[Path]:
+        """The hidden folders of a download or an unpacking that was cut short."""
+        beside = [self.path.with_name(f".{self.path.name}.{ending}") for ending in ("zips", "partial")]
+        inside = list(self.path.rglob(".*.partial")) if self.kind == "unpacked" else []
+        return [folder for folder in (*beside, *inside) if self.is_copy and folder.is_dir()]
 
     def size(self) -> int:
         """In bytes."""
-        if self.is_copy or (self.built_in and self.kind == "dataset"):
-            folders = [folder for folder in (self.path, *leftovers(self)) if folder.exists()]
-            return sum(_tree_size(folder, folder.stat().st_mtime_ns) for folder in folders)
-        return size_of(self.files())
-
-
-def leftovers(item: Item) -> list[Path]:
-    """The hidden folders of a download or an unpacking that was cut short."""
-    return [item.path.with_name(f".{item.path.name}.{ending}") for ending in ("zips", "partial")]
-
-
-def size_of(files: list[Path]) -> int:
-    size = 0
-    for file in files:
-        with suppress(FileNotFoundError):  # a job's files come and go
-            size += file.lstat().st_size
-    return size
+        if not self.is_copy:
+            return size_of(self.files())
+        unfinished = size_of(file for folder in self.leftovers() for file in folder.rglob("*"))
+        return unfinished + (_size_of_copy(self, self.path.stat().st_mtime_ns) if self.path.exists() else 0)
 
 
 @lru_cache(maxsize=256)
-def _tree_size(folder: Path, stamp: int) -> int:
-    return size_of([file for file in folder.rglob("*") if file.is_file()])
+def _size_of_copy(item: Item, changed: int) -> int:
+    return size_of(item.files())
 
 
 def kind_named(word: str) -> str:
@@ -93,26 +92,46 @@ def kind_named(word: str) -> str:
     raise EaanError(f"{word!r} is not a kind of item. The kinds are: {', '.join(KINDS)}.")
 
 
-def _paths(kind: str) -> dict[str, Path]:
+def _candidates(kind: str) -> dict[str, Path]:
     if kind in REGISTERED:
-        return jobs.with_unfinished(REGISTERED[kind])
+        return jobs.with_unfinished(REGISTERED[kind]) | registry.named(REGISTERED[kind])
     if kind == "dataset":
         return list_datasets()
     if kind == "download":
-        folders = [workspace() / "downloads" / name for name in SOURCES]
-        return {folder.name: folder for folder in folders if folder.exists() or jobs.find_job(folder)}
+        return {name: workspace() / "downloads" / name for name in SOURCES}
     folders = sorted((workspace() / "unpacked").glob("[!.]*"))
     return {folder.name: folder for folder in folders if re.search(r"-[0-9a-f]{12}$", folder.name)}
 
 
+def is_written_by(item: Item, job: jobs.Job) -> bool:
+    """A folder may hold items of several kinds."""
+    return job.target == item.path and jobs.WRITES.get(job.kind, job.kind) == REGISTERED.get(item.kind, item.kind)
+
+
+def is_finished(item: Item) -> bool:
+    if item.kind in REGISTERED:
+        return registry.holds(REGISTERED[item.kind], item.path)
+    return item.path.exists() and all(manifest.is_whole for manifest in item.manifests)
+
+
+def _state(item: Item, unfinished_jobs: list[jobs.Job]) -> str | None:
+    """None where nothing of it is there."""
+    if any(manifest.half_removed for manifest in item.manifests):
+        return "half removed"
+    if job := next((job for job in unfinished_jobs if is_written_by(item, job)), None):
+        return job.state
+    if is_finished(item):
+        return "ready"
+    with suppress(OSError):  # a folder that is barred
+        return "unfinished" if item.files() or item.leftovers() else None
+    return None
+
+
 def list_items(*kinds: str) -> list[Item]:
     """The items of these kinds, or of all."""
-    states = {job.target: job.state for job in jobs.list_jobs() if job.state != "done"}
-    return [
-        Item(kind, name, path, states.get(path, "ready"))
-        for kind in map(kind_named, kinds or KINDS)
-        for name, path in _paths(kind).items()
-    ]
+    unfinished_jobs = [job for job in jobs.list_jobs() if job.state != "done"]
+    items = [Item(kind, *named) for kind in map(kind_named, kinds or KINDS) for named in _candidates(kind).items()]
+    return [replace(item, state=state) for item in items if (state := _state(item, unfinished_jobs))]
 
 
 def find_item(kind: str, name: str) -> Item:
@@ -130,8 +149,11 @@ def find_item(kind: str, name: str) -> Item:
 
 
 def require_own(item: Item) -> None:
+    """A page may hold an item that another tab has removed or renamed since."""
     if item.built_in:
         raise EaanError(f"{item.name} is built in, so it cannot be renamed or removed.")
+    if not any((one.name, one.path) == (item.name, item.path) for one in list_items(item.kind)):
+        raise EaanError(f"{item.name} has been removed or renamed meanwhile.")
 
 
 def readable_galleries() -> dict[str, Gallery]:
@@ -144,12 +166,15 @@ def readable_galleries() -> dict[str, Gallery]:
 
 def rename_item(item: Item, name: str) -> Item:
     require_own(item)
+    if name == item.name:
+        return item
     if item.kind == "dataset":
         return _rename_dataset(item, name)
     if item.kind not in REGISTERED:
         raise EaanError(f"{item.name} is named after its source, so it cannot be renamed.")
     registry.rename(REGISTERED[item.kind], registry.remember(REGISTERED[item.kind], item.path), name)
     if item.kind == "upload":
+        Manifest(item.path, "upload").add({})  # an earlier release's files are known by the date of its title
         retitle(item.path, name)
     return Item(item.kind, name, item.path, item.state)
 
@@ -158,7 +183,7 @@ def _rename_dataset(item: Item, name: str) -> Item:
     """Its file is named after it, so galleries and jobs that point to the file must follow."""
     if is_taken(name, list_datasets()):
         raise EaanError(f"The name {name} is taken. Choose another.")
-    readers = [job for job in jobs.list_jobs() if job.mentions(item.path) or item.name in job.arguments[1:]]
+    readers = [job for job in jobs.list_jobs() if item.path in job.datasets]
     if any(job.state == "running" for job in readers):
         raise EaanError(f"A running job reads {item.name}. Rename it when the job has ended.")
     if not source_of(item.path).exists():
@@ -169,6 +194,7 @@ def _rename_dataset(item: Item, name: str) -> Item:
             gallery.info.model_copy(update={"source": file}).write(gallery.folder / GALLERY)
     for job in readers:
         job.arguments = [str(file) if word in (str(item.path), item.name) else word for word in job.arguments]
+        job.datasets = [file if path == item.path else path for path in job.datasets]
         job.save()
     item.path.unlink()
     return Item(item.kind, name, file)

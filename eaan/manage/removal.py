@@ -8,12 +8,16 @@ from pathlib import Path
 from eaan.data.origin import origin_of
 from eaan.errors import EaanError
 from eaan.explore.gallery import own_folder
-from eaan.files import file_digest, locked
-from eaan.manage.items import REGISTERED, Item, leftovers, list_items, readable_galleries, require_own, size_of
+from eaan.files import file_digest, remove_listed, size_of
+from eaan.manage.items import REGISTERED, Item, is_finished, is_written_by, list_items, readable_galleries, require_own
+from eaan.manifest import Manifest
 from eaan.workspace import jobs, registry
 from eaan.workspace.datasets import source_of
+from eaan.workspace.parents import keep_parent
 from eaan.workspace.results import RESULTS, Results, list_results
 from eaan.workspace.runs import CONFIG, WEIGHTS, RunConfig, list_runs
+
+_YOURS_STAY = "Files that you added or changed there stay."
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Removal:
     inner: list[Item] = field(default_factory=list)  # items that go with it
     vectors: list[Path] = field(default_factory=list)  # files of galleries that only its weights could use
     stopped: list[Path] = field(default_factory=list)  # the targets of running jobs that write or read it
+    children: list[tuple[Path, Path]] = field(default_factory=list)  # unfinished fine-tunes, each with its parent
     dependents: list[Dependent] = field(default_factory=list)
 
     def size(self) -> int:
@@ -44,8 +49,8 @@ class Removal:
         if self.item.kind == "dataset":
             return f"This forgets its name and choices. The photos in {source_of(self.item.path)} stay."
         if self.item.is_copy:
-            return f"This deletes the workspace's copy of the photos, in {self.item.path}."
-        return f"This deletes its files in {self.item.path}. Photos, and any other files there, stay."
+            return f"This deletes the workspace's copy of the photos, in {self.item.path}. {_YOURS_STAY}"
+        return f"This deletes its files in {self.item.path}. {_YOURS_STAY}"
 
 
 def plan_removal(item: Item) -> Removal:
@@ -61,11 +66,32 @@ def plan_removal(item: Item) -> Removal:
         _add_users_of_weights(removal)
     elif item.is_copy or item.kind == "dataset":
         _add_users_of_photos(removal)
-    for job in jobs.list_jobs():
-        if job.state == "running" and (job.target == item.path or job.mentions(item.path)):
-            removal.stopped.append(job.target)
-            removal.dependents.append(Dependent("job", f"{job.kind} {job.name}", "is stopped"))
+    _add_jobs(removal)
     return removal
+
+
+def _is_read_by(item: Item, job: jobs.Job) -> bool:
+    if item.kind in ("run", "study"):
+        return any(item.path in (run, run.parent.parent if item.kind == "study" else None) for run in job.runs)
+    if item.kind == "dataset":
+        return item.path in job.datasets
+    folder = origin_of(item.path).source or item.path
+    return item.is_copy and any(dataset.is_relative_to(folder) for dataset in job.datasets)
+
+
+def _add_jobs(removal: Removal) -> None:
+    item, children = removal.item, [child for child, _ in removal.children]
+    for job in jobs.list_jobs():
+        own, running = is_written_by(item, job), job.state == "running"
+        if job.state == "done" or not (own or _is_read_by(item, job)):
+            continue
+        effects = ["is stopped"] if running else []
+        if not (own or job.target in children or item.kind == "unpacked"):
+            effects.append("cannot be resumed without it")
+        if running:
+            removal.stopped.append(job.target)
+        if effects:
+            removal.dependents.append(Dependent("job", f"{job.kind} {job.name}", ", and ".join(effects)))
 
 
 def _add_users_of_weights(removal: Removal) -> None:
@@ -74,18 +100,25 @@ def _add_users_of_weights(removal: Removal) -> None:
     weights = {digests[folder] for folder in going & digests.keys()}
     unused = weights - {digest for folder, digest in digests.items() if folder not in going}  # a copy has the same
     for name, gallery in readable_galleries().items():
-        if files := [file for digest in unused for file in own_folder(gallery).glob(f"*-{digest}.*")]:
+        written = Manifest(own_folder(gallery).resolve(), "gallery").files()
+        if files := [file for file in written if any(digest in file.name for digest in unused)]:
             removal.vectors += files
             removal.dependents.append(Dependent("gallery", name, "loses the vectors made with it"))
     for name, folder in list_results().items():
         with suppress(EaanError):
             if any(unused.intersection(row.weights) for row in Results.read(folder / RESULTS).rows):
                 removal.dependents.append(Dependent("results", name, "keep its scores, which cannot be measured again"))
-    for name, folder in runs.items():
+    parents = {digests[folder]: folder for folder in going & digests.keys()}
+    for name, folder in registry.named("runs").items():
         with suppress(EaanError):
             parent = RunConfig.read(folder / CONFIG).parent
-            if parent and parent.digest in weights and folder not in going:
+            if not parent or parent.digest not in weights or folder in going:
+                continue
+            if folder in digests:
                 removal.dependents.append(Dependent("run", name, "was fine-tuned from it, and keeps working"))
+            else:
+                removal.children.append((folder, parents[parent.digest]))
+                removal.dependents.append(Dependent("run", name, "is being fine-tuned from it, and can still resume"))
     for study in list_items("study"):
         if removal.item.path.parent == study.path / "winners":
             removal.dependents.append(Dependent("study", study.name, "loses this winner, and keeps its score"))
@@ -109,39 +142,34 @@ def _add_users_of_photos(removal: Removal) -> None:
 
 def remove(removal: Removal) -> int:
     """Returns the bytes freed."""
-    item = removal.item
+    require_own(removal.item)
+    if removal.item.kind in REGISTERED:
+        registry.remember(REGISTERED[removal.item.kind], removal.item.path)  # so that half of it would still be listed
     for target in removal.stopped:
         jobs.stop_job(target)
-    freed = removal.size()
-    if item.is_copy:
-        for copy in (item, *removal.inner):
-            for folder in (copy.path, *leftovers(copy)):
-                if folder.exists():
-                    shutil.rmtree(folder)
-    elif item.kind == "dataset":
-        item.path.unlink()
-    else:
-        _delete(item.path, item.files())
+    for child, parent in removal.children:
+        keep_parent(child, parent)
+    freed = size_of(removal.vectors) + sum(_remove_item(item) for item in (removal.item, *removal.inner))
     for file in removal.vectors:
         file.unlink(missing_ok=True)
-    for one in (item, *removal.inner):
-        jobs.forget_job(one.path)
-        if one.kind in REGISTERED:
-            registry.forget(REGISTERED[one.kind], one.path)
     return freed
 
 
-def _delete(folder: Path, files: list[Path]) -> None:
-    """Delete these files, and the folders that this leaves empty."""
-    if not files:
-        return
-    lock = folder / ".lock"
-    with locked(folder):  # a program of the user's may be writing here, with no job to stop
-        for file in files:
-            if file != lock:
-                file.unlink(missing_ok=True)
-    lock.unlink(missing_ok=True)
-    emptied = {parent for file in files for parent in file.parents if parent.is_relative_to(folder)} - {Path.cwd()}
-    for parent in sorted(emptied, reverse=True):
-        with suppress(OSError):  # it holds other files
-            parent.rmdir()
+def _remove_item(item: Item) -> int:
+    freed = 0
+    if item.kind == "dataset":
+        freed = item.size()
+        item.path.unlink()
+    for manifest in item.manifests:
+        if manifest.file.exists() or manifest.files():
+            freed += remove_listed(manifest, item.kept())
+    for folder in item.leftovers():
+        freed += size_of(folder.rglob("*"))
+        shutil.rmtree(folder)
+    if item.manifests and is_finished(item):  # the user's files would pass for the item
+        item.manifests[0].withdraw()
+    if any(is_written_by(item, job) for job in jobs.list_jobs(orphans=True)):
+        jobs.forget_job(item.path)
+    if item.kind in REGISTERED:
+        registry.forget(REGISTERED[item.kind], item.path)
+    return freed

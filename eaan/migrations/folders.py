@@ -38,7 +38,7 @@ _LAYOUTS = {
 }
 _DEPTHS = {"study": 2, "ablation": 2, "cache": 3}
 _TEMPORARY = r"(^|(?<=/))\.[0-9a-f]{32}\."  # before the name of a file that a kill cut short
-CHANGING = ("journal.log", ".eaan-origin.json")
+JOURNAL = "journal.log"  # the one file that changes in place
 
 
 def written(folder: Path, kind: str, mark: str) -> list[tuple[str, str]]:
@@ -78,8 +78,5 @@ def _copied(folder: Path) -> list[Path]:
     last = last or [stat for file, stat in stats.items() if is_photo(file.name)]
     written = max((stat.st_mtime_ns for stat in last), default=0)
     placed = max((stat.st_ctime_ns for stat in last), default=0)  # a table that is moved in keeps its older date
-    return [
-        file
-        for file, stat in stats.items()
-        if stat.st_mtime_ns <= written and (is_photo(file.name) or stat.st_ctime_ns <= placed)
-    ]
+    older = [file for file, stat in stats.items() if stat.st_mtime_ns <= written or file == folder / ".lock"]
+    return [file for file in older if is_photo(file.name) or file.name[0] == "." or stats[file].st_ctime_ns <= placed]

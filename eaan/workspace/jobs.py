@@ -14,13 +14,16 @@ import psutil
 from filelock import FileLock
 
 from eaan.data.options import ChoiceError
-from eaan.errors import EaanError
+from eaan.errors import EaanError, InUse
 from eaan.files import Stored, digest
 from eaan.home import workspace
+from eaan.migrations.jobs import MIGRATIONS
 from eaan.progress import Progress
 from eaan.workspace import registry
+from eaan.workspace.datasets import source_of
 
 State = Literal["running", "done", "failed", "stopped", "dead"]
+Paths = Sequence[Path]
 EAAN = [sys.executable, "-m", "eaan"]
 WRITES: dict[str, registry.Kind] = {  # the kind of item that each kind of job writes
     "train": "runs",
@@ -33,11 +36,14 @@ WRITES: dict[str, registry.Kind] = {  # the kind of item that each kind of job w
 
 
 class Job(Stored):
-    format: int = 2  # which added `wrote`
+    migrations = MIGRATIONS
+    format: int = 3
     kind: str
     target: Path  # what it writes; one job at a time may write it
     arguments: list[str]
     directory: Path  # which the arguments' paths start from
+    datasets: list[Path]  # that it reads: each as it was named, and the folder or table behind a saved one
+    runs: list[Path]  # that it reads
     pid: int
     born: float  # the process's start time, which tells it from a later one with the same pid
     state: State = "running"
@@ -45,7 +51,7 @@ class Job(Stored):
     done: int = 0
     total: int = 0
     error: str = ""
-    wrote: bool = True  # whether the target has existed
+    wrote: bool = False  # whether the target existed at the job's last word
 
     @property
     def name(self) -> str:
@@ -70,13 +76,8 @@ class Job(Stored):
             return False
         return self.wrote or not (self.target.parent.exists() or self.target.is_relative_to(workspace()))
 
-    def mentions(self, path: Path) -> bool:
-        """Whether an argument is this path, or one inside it."""
-        values = (argument.partition("=")[2] if argument.startswith("--") else argument for argument in self.arguments)
-        return any((self.directory / value).resolve().is_relative_to(path) for value in values if os.sep in value)
-
     def save(self) -> None:
-        self.format, self.wrote = Job.model_fields["format"].default, self.wrote or self.target.exists()
+        self.wrote = self.target.exists()
         self.write(_folder(self.target) / "job.json")
 
 
@@ -95,13 +96,22 @@ def _turn(target: Path) -> FileLock:
     return FileLock(_folder(target) / ".lock")
 
 
-def _new(kind: str, target: Path, arguments: Sequence[str], directory: Path, pid: int) -> Job:
-    born = psutil.Process(pid).create_time()
-    target = target.resolve()
-    job = Job(kind=kind, target=target, arguments=list(arguments), directory=directory, pid=pid, born=born, wrote=False)
+def _new(
+    kind: str, target: Path, arguments: Sequence[str], directory: Path, pid: int, datasets: Paths, runs: Paths
+) -> Job:
+    job = Job(
+        kind=kind,
+        target=target.resolve(),
+        arguments=list(arguments),
+        directory=directory,
+        datasets=sorted({path for dataset in datasets for path in (dataset.resolve(), source_of(dataset))}),
+        runs=[run.resolve() for run in runs],
+        pid=pid,
+        born=psutil.Process(pid).create_time(),
+    )
     job.save()
     if kind in WRITES:
-        registry.remember(WRITES[kind], target)
+        registry.remember(WRITES[kind], job.target)
     return job
 
 
@@ -121,21 +131,22 @@ def find_job(target: Path) -> Job | None:
     return None if job is None or job.is_orphaned else job
 
 
-def list_jobs(*kinds: str) -> list[Job]:
+def list_jobs(*kinds: str, orphans: bool = False) -> list[Job]:
     """The jobs of these kinds, or of all, newest first."""
     jobs = []
     for file in (workspace() / "jobs").glob("*/job.json"):
         with suppress(EaanError):  # one damaged record must not hide the others
             jobs.append(_read(file.parent))
-    jobs = [job for job in jobs if not job.is_orphaned and (not kinds or job.kind in kinds)]
+    jobs = [job for job in jobs if (orphans or not job.is_orphaned) and (not kinds or job.kind in kinds)]
     return sorted(jobs, key=lambda job: -job.born)
 
 
-def with_unfinished(kind: registry.Kind) -> dict[str, Path]:
+def with_unfinished(kind: registry.Kind, running_only: bool = False) -> dict[str, Path]:
     """The items of a kind, and those whose job has not finished writing them."""
     found = registry.listed(kind)
     for job in list_jobs():
-        if WRITES.get(job.kind) == kind and job.state != "done" and job.target not in found.values():
+        unfinished = job.state == "running" if running_only else job.state != "done"
+        if WRITES.get(job.kind) == kind and unfinished and job.target not in found.values():
             found[registry.name_of(job.target, kind)] = job.target
     return found
 
@@ -147,8 +158,15 @@ def _apart() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
-def start_job(kind: str, target: Path, arguments: Sequence[str], directory: Path | None = None) -> Job:
-    """Run `eaan ARGUMENTS` apart from this process. Asking twice for the same gives one job."""
+def start_job(
+    kind: str,
+    target: Path,
+    arguments: Sequence[str],
+    datasets: Paths = (),
+    runs: Paths = (),
+    directory: Path | None = None,
+) -> Job:
+    """Run `eaan ARGUMENTS`, which reads these datasets and runs, apart from this process. Twice gives one job."""
     with _turn(target):
         if (job := find_job(target)) and job.state == "running":
             if job.arguments != list(arguments):
@@ -165,11 +183,11 @@ def start_job(kind: str, target: Path, arguments: Sequence[str], directory: Path
                 stderr=log,
                 **_apart(),
             )
-        return _new(kind, target, arguments, directory, process.pid)
+        return _new(kind, target, arguments, directory, process.pid, datasets, runs)
 
 
 def resume_job(job: Job) -> Job:
-    return start_job(job.kind, job.target, job.arguments, job.directory)
+    return start_job(job.kind, job.target, job.arguments, job.datasets, job.runs, job.directory)
 
 
 def stop_job(target: Path) -> None:
@@ -193,12 +211,22 @@ def forget_job(target: Path) -> None:
     shutil.rmtree(_folder(target), ignore_errors=True)
 
 
+def dismiss_job(target: Path) -> None:
+    """Forget a job that has ended. Another tab may have resumed it meanwhile."""
+    job = find_job(target)
+    if job and job.state != "running":
+        forget_job(target)
+        kind = WRITES.get(job.kind)
+        if kind and not any(manifest.files() for manifest in registry.manifests(kind, job.target)):
+            registry.forget(kind, job.target)
+
+
 def _stamps(target: Path) -> dict[Path, int]:
     return {file: file.lstat().st_mtime_ns for file in target.glob("[!.]*")}
 
 
 @contextmanager
-def tracked(kind: str, target: Path, show: Progress) -> Iterator[Progress]:
+def tracked(kind: str, target: Path, show: Progress, datasets: Paths = (), runs: Paths = ()) -> Iterator[Progress]:
     """Record this process as the job that writes `target`, whether the app or a shell started it.
 
     A shell's command that is refused, and leaves an item as it was, leaves the item's last job as it was too.
@@ -206,8 +234,8 @@ def tracked(kind: str, target: Path, show: Progress) -> Iterator[Progress]:
     with _turn(target):
         other = find_job(target)
         if other and other.state == "running" and other.pid not in (os.getpid(), os.getppid()):
-            raise EaanError(f"{target} is in use by another process ({other.pid}).")
-        job = _new(kind, target, sys.argv[1:], Path.cwd(), os.getpid())
+            raise InUse(f"{target} is in use by another process ({other.pid}).")
+        job = _new(kind, target, sys.argv[1:], Path.cwd(), os.getpid(), datasets, runs)
     saved, before = 0.0, _stamps(target)
 
     def progress(stage: str, done: int, total: int) -> None:

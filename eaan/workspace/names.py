@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 
-from eaan.files import Stored, digest, locked
+from eaan.files import Stored, digest
 
 NAMES = ".names.json"
 
@@ -21,16 +20,12 @@ def read_names(home: Path) -> dict[str, Path]:
     return {name: (home / folder).resolve() for name, folder in Names.read(home / NAMES).folders.items()}
 
 
-@contextmanager
-def editing_names(home: Path) -> Iterator[dict[str, Path]]:
-    with locked(home, wait=True):
-        names = read_names(home)
-        yield names
-        stored = {
-            name: Path(os.path.relpath(folder, home.resolve())) if folder.is_relative_to(home.parent) else folder
-            for name, folder in names.items()
-        }
-        Names(folders=stored).write(home / NAMES)
+def write_names(home: Path, names: dict[str, Path]) -> None:
+    stored = {
+        name: Path(os.path.relpath(folder, home.resolve())) if folder.is_relative_to(home.parent) else folder
+        for name, folder in names.items()
+    }
+    Names(folders=stored).write(home / NAMES)
 
 
 def is_taken(name: str, names: Collection[str]) -> bool:

@@ -4,16 +4,20 @@ import json
 import logging
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from eaan.data.origin import origin_of
 from eaan.errors import EaanError
+from eaan.files import locked
 from eaan.home import ASSETS, workspace
+from eaan.manifest import Manifest
+from eaan.migrations.names import links
 from eaan.model.variants import canonical
-from eaan.workspace.names import editing_names, free_name, is_taken, read_names, slug
+from eaan.workspace.names import free_name, is_taken, read_names, slug, write_names
 
 Kind = Literal["runs", "galleries", "results", "studies", "uploads"]
 NOUNS: dict[Kind, str] = {
@@ -46,8 +50,10 @@ def folder_for(kind: Kind, name: str) -> Path:
 
 def remember(kind: Kind, folder: Path) -> str:
     """Give a folder its name, wherever it lies and whether or not it has been written yet."""
-    if not is_built_in(folder):
-        _own(kind, folder.resolve())
+    folder = folder.resolve()
+    if not is_built_in(folder) and folder not in read_names(workspace() / kind).values():
+        with suppress(OSError), _editing(kind) as names:  # a workspace that cannot be written still names it
+            _add_names(kind, names, [folder])
     return name_of(folder, kind)
 
 
@@ -58,7 +64,7 @@ def named(kind: Kind) -> dict[str, Path]:
 
 def listed(kind: Kind) -> dict[str, Path]:
     """The folders that hold such an item, by name."""
-    return {name: folder for name, folder in named(kind).items() if _holds(kind, folder)}
+    return {name: folder for name, folder in named(kind).items() if holds(kind, folder)}
 
 
 def name_of(folder: Path, kind: Kind = "runs") -> str:
@@ -75,7 +81,7 @@ def find(kind: Kind, name: str | Path) -> Path:
     """A folder by its name, or by its path. A `Path` is always a path."""
     folder, known = Path(name).expanduser(), listed(kind)
     if isinstance(name, str) and (meant := known.get(name) or _built_in(kind).get(canonical(name))):
-        if _holds(kind, folder) and folder.resolve() != meant:
+        if holds(kind, folder) and folder.resolve() != meant:
             check_namesake(NOUNS[kind], name, meant)
         for other, own in known.items():
             if is_built_in(meant) and other == free_name(name, own, [name]):
@@ -101,27 +107,31 @@ def rename(kind: Kind, old: str, new: str) -> None:
     if not re.fullmatch(r"\w[\w .()+-]{0,79}", new) or new != new.strip():
         raise EaanError(f"{new!r} cannot be a name. Use up to 80 letters, digits, spaces or dashes.")
     built_in = _built_in(kind)
-    with editing_names(workspace() / kind) as names:
+    with _editing(kind) as names:
         _drop_deleted(names, new)
-        if is_taken(new, (names.keys() | built_in.keys()) - {old}) or canonical(new) in built_in:
+        if is_taken(new, {*names, *listed(kind)} - {old}) or canonical(new) in built_in:
             raise EaanError(f"The name {new} is taken. Choose another.")
         names[new] = names.pop(old)
 
 
 def forget(kind: Kind, folder: Path) -> None:
-    with editing_names(workspace() / kind) as names:
+    with _editing(kind) as names:
         for name in [name for name, known in names.items() if known == folder]:
             del names[name]
-        for link, linked in _links(kind).items():
-            if linked == folder:
-                link.unlink()
 
 
 def is_built_in(folder: Path) -> bool:
     return folder.resolve().is_relative_to(ASSETS)
 
 
-def _holds(kind: Kind, folder: Path) -> bool:
+def manifests(kind: Kind, folder: Path) -> list[Manifest]:
+    """Results are written either at once, or row by row as an ablation."""
+    return [Manifest(folder, noun) for noun in (["results", "ablation"] if kind == "results" else [NOUNS[kind]])]
+
+
+def holds(kind: Kind, folder: Path) -> bool:
+    if any(manifest.withdrawn for manifest in manifests(kind, folder)):
+        return False
     if kind == "uploads":
         return bool(re.fullmatch(r"[^.].*-[0-9a-f]{12}", folder.name)) and folder.is_dir()
     return os.path.isfile(folder / _MARKERS[kind])  # noqa: PTH113 (false, not an error, for a folder that is barred)
@@ -134,21 +144,15 @@ def _winners(studies: dict[str, Path]) -> list[Path]:
         with suppress(OSError, ValueError, LookupError, TypeError):  # its own page says what is damaged
             winner = json.loads((study / _MARKERS["studies"]).read_bytes())["winner"]
             folders.append(study / "winners" / str(winner))
-    return [folder for folder in folders if _holds("runs", folder)]
+    return [folder for folder in folders if holds("runs", folder)]
 
 
 def _built_in(kind: Kind) -> dict[str, Path]:
     folders = sorted((ASSETS / kind).glob("*"), key=lambda folder: (folder.name != "default", folder.name))
-    found = {folder.name: folder for folder in folders if _holds(kind, folder)}
+    found = {folder.name: folder for folder in folders if holds(kind, folder)}
     if kind == "runs":
         found |= {f"{run.parents[1].name}-winner-{run.name}": run for run in _winners(_built_in("studies"))}
     return found
-
-
-def _links(kind: Kind) -> dict[Path, Path]:
-    """Version 0.1.0 kept a file for each folder outside the workspace, and gave the oldest the plain name."""
-    links = sorted((workspace() / kind).glob("*.link"), key=lambda link: link.stat().st_mtime)
-    return {link: Path(os.fsdecode(link.read_bytes())) for link in links}
 
 
 def _wanted(kind: Kind, folder: Path) -> str:
@@ -159,31 +163,44 @@ def _wanted(kind: Kind, folder: Path) -> str:
     return re.sub(r"~\d+$", "", folder.name)
 
 
-def _own(kind: Kind, *new: Path) -> dict[str, Path]:
-    """The user's names. Folders that have none yet get theirs, which is recorded where the workspace can be written."""
-    home, built_in = workspace() / kind, _built_in(kind)
-    found = [*sorted(home.glob("[!.]*")), *_links(kind).values()]
+def _own(kind: Kind) -> dict[str, Path]:
+    """The user's names. A study's winner goes by its study's, until the user takes it."""
+    names = _settled(kind)
     if kind == "runs":
-        found += _winners(_own("studies"))
-    found = [*(folder.resolve() for folder in found if _holds(kind, folder) and not is_built_in(folder)), *new]
-    names = read_names(home)
-    if _add_names(kind, names, found, built_in):
-        with suppress(OSError), editing_names(home) as stored:
-            _add_names(kind, stored, found, built_in)
-            names = stored
+        _add_names(kind, names, _winners(_settled("studies")))
     return names
 
 
-def _add_names(kind: Kind, names: dict[str, Path], found: list[Path], built_in: dict[str, Path]) -> bool:
-    before = dict(names)
-    for name in names.keys() & built_in.keys():  # a later version ships an item of that name
+def _settled(kind: Kind) -> dict[str, Path]:
+    """The stored names, and those that the next change will store. Listing writes nothing."""
+    home, built_in = workspace() / kind, _built_in(kind)
+    names = read_names(home)
+    for name in sorted(names.keys() & built_in.keys()):  # a later version ships an item of that name
         folder = names.pop(name)
         names[free_name(name, folder, [*built_in, *names])] = folder
-    for folder in found:
-        if folder not in names.values():
-            _drop_deleted(names, wanted := _wanted(kind, folder))
-            names[free_name(wanted, folder, [*built_in, *names])] = folder
-    return names != before
+    linked = links(home).values()
+    found = [folder for folder in (*sorted(home.glob("[!.]*")), *linked) if holds(kind, folder)]
+    _add_names(kind, names, [*found, *linked])  # a linked folder may be on a disk that comes back
+    return names
+
+
+@contextmanager
+def _editing(kind: Kind) -> Iterator[dict[str, Path]]:
+    home = workspace() / kind
+    with locked(home, wait=True):
+        names = _settled(kind)
+        yield names
+        write_names(home, names)
+        for link in links(home):
+            link.unlink()
+
+
+def _add_names(kind: Kind, names: dict[str, Path], folders: list[Path]) -> None:
+    for folder in map(Path.resolve, folders):
+        if folder not in names.values() and not is_built_in(folder):
+            wanted = _wanted(kind, folder)
+            _drop_deleted(names, wanted)
+            names[free_name(wanted, folder, [*_built_in(kind), *names])] = folder
 
 
 def _drop_deleted(names: dict[str, Path], name: str) -> None:

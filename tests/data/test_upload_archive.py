@@ -12,7 +12,11 @@ from eaan.errors import EaanError
 
 
 def files_in(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        path.relative_to(folder).as_posix()
+        for path in folder.rglob("*")
+        if path.is_file() and path.name != "files.jsonl"
+    )
 
 
 def test_a_zip_loses_its_wrapping_and_clutter(zipped, own_workspace):

@@ -19,7 +19,8 @@ from eaan.data.photos import is_photo, suffix_of
 from eaan.data.source import parquet
 from eaan.data.source.walking import is_clutter, walk
 from eaan.errors import EaanError
-from eaan.files import locked
+from eaan.files import claim, discard, list_as_ours, remove_listed, write_text
+from eaan.manifest import Manifest
 
 MAX_UNPACKED_BYTES = 10 * 10**9
 MAX_FILES = 200_000
@@ -45,8 +46,9 @@ class Allowance:
 
 
 @contextmanager
-def new_folder(target: Path, size: int) -> Iterator[Path]:
-    """Yield a hidden folder, which becomes `target` only if the block finishes."""
+def new_folder(target: Path, size: int, kind: str) -> Iterator[Path]:
+    """Yield a hidden folder, whose files become those of `target` only if the block finishes."""
+    target = target.resolve()
     staging = target.with_name(f".{target.name}.partial")
     shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
     try:
@@ -54,11 +56,29 @@ def new_folder(target: Path, size: int) -> Iterator[Path]:
         if size > (free := shutil.disk_usage(staging).free):
             raise EaanError(f"The files need {size / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free.")
         yield staging
-        staging.rename(target)
+        _publish(Manifest(staging, kind), Manifest(target, kind))
     except OSError as error:
         raise EaanError(f"The files could not be stored: {error.strerror or error}. Nothing was kept.") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def _publish(staged: Manifest, target: Manifest) -> None:
+    staged.add_all()
+    if target.half_removed:
+        remove_listed(target)
+    if not target.folder.exists():
+        staged.folder.rename(target.folder)
+        return
+    # The user's files outlived an earlier copy, so ours move in among them.
+    places = {file: target.folder / file.relative_to(staged.folder) for file in staged.files()}
+    target.withdraw()
+    target.require_ours(places.values())
+    staged.file.replace(target.file)
+    for file, place in places.items():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(place)
+    target.add({})
 
 
 def safe_parts(name: str) -> tuple[str, ...]:
@@ -88,25 +108,30 @@ def unpacked(root: Path, file: str, allowance: Allowance) -> tuple[Path, list[st
     home, source = unpacked_folder(root), root / file
     target = home / file
 
-    def listing() -> tuple[list[str], str]:
-        names, status = sorted(walk(target, bool, lambda *_: None)), source.stat()
-        return names, f"{status.st_size} {status.st_mtime_ns} {len(names)}"
+    def stamp_of(names: list[str]) -> str:
+        status = source.stat()
+        return f"{status.st_size} {status.st_mtime_ns} {len(names)}"
 
     try:
-        with locked(home, wait=True):
-            names, stamp = listing()
-            if not (target / _STAMP).exists() or (target / _STAMP).read_text() != stamp:
+        with claim(home, "unpacked", names=[], wait=True):
+            names = _names_in(target)
+            if not (target / _STAMP).exists() or (target / _STAMP).read_text() != stamp_of(names):
                 if not (home / ORIGIN).exists():
                     Origin(title=root.name, source=root).write(home / ORIGIN)
-                shutil.rmtree(target, ignore_errors=True)
+                discard(target)
                 Allowance().spend(0, size := source.stat().st_size)
-                with new_folder(target, size) as staging:
+                list_as_ours(target, "unpacked/")
+                with new_folder(target, size, "unpacked") as staging:
                     (_unpack_tar if file.lower().endswith(TARS) else _unpack_parquet)(source, staging, allowance)
-                names, stamp = listing()
-                (target / _STAMP).write_text(stamp)
+                names = _names_in(target)
+                write_text(target / _STAMP, stamp_of(names))
     except (EaanError, OSError, *_TAR_ERRORS) as error:
         raise EaanError(f"{file} could not be unpacked: {str(error).rstrip('.')}.") from None
     return target, names
+
+
+def _names_in(folder: Path) -> list[str]:
+    return sorted(walk(folder, bool, lambda *_: None))
 
 
 def _unpack_tar(source: Path, folder: Path, allowance: Allowance) -> None:

@@ -4,12 +4,13 @@ import filecmp
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
 from eaan.data.photos import is_photo
 from eaan.home import workspace
+from eaan.manifest import HIDDEN, not_data
 
 _MARKERS = ("config.json", "setup.json", "study.json", "gallery.json")  # each is the first file of its folder
 _WORKSPACE = "cache datasets downloads galleries jobs results runs studies unpacked uploads".split()
@@ -21,7 +22,12 @@ def is_clutter(name: str) -> bool:
 
 
 def walk(
-    path: Path, allows: Callable[[str], bool], skip: Callable[[str, str], None], prefix: str = "", *above: Path
+    path: Path,
+    allows: Callable[[str], bool],
+    skip: Callable[[str, str], None],
+    prefix: str = "",
+    *above: Path,
+    ours: Set[Path] = frozenset(),
 ) -> Iterator[str]:
     """The files' paths inside `path`, with forward slashes, after `prefix`."""
     try:
@@ -30,8 +36,13 @@ def walk(
     except OSError as error:
         skip(prefix or path.name, f"The folder could not be opened: {error.strerror}.")
         return
+    if os.path.isdir(path / HIDDEN):  # noqa: PTH112 (false, not an error, for a barred folder)
+        path = path.resolve()
+        ours = ours | not_data(path)
     for entry in entries:
         name = prefix + entry.name
+        if ours and entry.is_file() and path / entry.name in ours:
+            continue
         if (printable := name.encode(errors="replace").decode()) != name:
             skip(printable, "Its name is not UTF-8. Rename it.")
         elif entry.is_symlink() and not allows(entry.path):
@@ -41,7 +52,7 @@ def walk(
         elif entry.is_file():
             yield name
         elif entry.is_dir() and (real := Path(entry.path).resolve()) not in (path, *above) and not _is_ours(real):
-            yield from walk(real, allows, skip, f"{name}/", path, *above)
+            yield from walk(real, allows, skip, f"{name}/", path, *above, ours=ours)
 
 
 def is_stored(path: Path) -> bool:
@@ -55,7 +66,7 @@ def _is_ours(path: Path) -> bool:
     """True for a folder that EAAN Explorer wrote, finished or not, and for a workspace's parts."""
     if path.name in _WORKSPACE and (path.parent == workspace() or any(path.parent.glob("cache/photos-?.sqlite"))):
         return True
-    if os.path.isfile(path / ".lock") or any(is_stored(path / name) for name in _MARKERS):  # noqa: PTH113
+    if any(is_stored(path / name) for name in _MARKERS):
         return not any(is_photo(file.name) for file in path.rglob("*"))
     return False
 

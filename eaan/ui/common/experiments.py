@@ -99,7 +99,7 @@ def offer(kinds: Sequence[str], shown_by: str) -> None:
                     _form(kinds)
         awaited: set[Path] = st.session_state.setdefault(f"awaited-{shown_by}", set())
         for age, job in enumerate(list_jobs(*kinds)):
-            if job.state == "running" or (age == 0 and job.state != "done"):
+            if job.state == "running" or (age == 0 and job.state != "done" and not read_only()):
                 awaited.add(job.target)
                 small(f"{FORMS[job.kind].title}: {job.name}")
                 jobs.watch(job.target)
@@ -124,4 +124,4 @@ def _form(kinds: Sequence[str]) -> None:
         options = FORMS[kind].fields()
         if st.form_submit_button("Start", type="primary", icon=":material/play_arrow:"):
             out, checked = starting.new_folder("results", name), options(starting.read_datasets(data))
-            jobs.start(kind, out, [kind, f"--out={out}", *checked, "--", *map(str, data)])
+            jobs.start(kind, out, [kind, f"--out={out}", *checked, "--", *map(str, data)], data)

@@ -95,7 +95,8 @@ def watch_embedding(folder: Path, vectors_folder: Path | None = None) -> None:
 
 
 def _start(gallery: Gallery, run_folder: Path, *options: str) -> None:
-    jobs.start("embed", gallery.folder, ["embed", f"--run={run_folder}", *options, "--", str(gallery.folder)])
+    arguments = ["embed", f"--run={run_folder}", *options, "--", str(gallery.folder)]
+    jobs.start("embed", gallery.folder, arguments, [gallery.source], [run_folder])
     st.rerun()
 
 

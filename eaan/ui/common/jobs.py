@@ -11,24 +11,24 @@ from eaan.ui.common import url
 from eaan.ui.common.access import read_only, require_owner
 from eaan.ui.common.text import errors_shown, literal, show_error
 from eaan.workspace import jobs, registry
-from eaan.workspace.jobs import Job
+from eaan.workspace.jobs import Job, Paths
 
 
 def is_running(target: Path) -> bool:
     return (job := jobs.find_job(target)) is not None and job.state == "running"
 
 
-def start(kind: str, target: Path, arguments: Sequence[str]) -> None:
+def start(kind: str, target: Path, arguments: Sequence[str], datasets: Paths = (), runs: Paths = ()) -> None:
     require_owner()
-    jobs.start_job(kind, target, arguments)
+    jobs.start_job(kind, target, arguments, datasets, runs)
 
 
 def _status(job: Job | None, was_running: bool) -> None:
     """A job's progress and buttons. When the job ends, the page is drawn again."""
+    if (job is not None and job.state == "running") != was_running:
+        st.rerun()
     if job is None:
         return
-    if (job.state == "running") != was_running:
-        st.rerun()
     if job.state == "running":
         with st.container(horizontal=True, vertical_alignment="center"):
             st.progress(
@@ -37,14 +37,19 @@ def _status(job: Job | None, was_running: bool) -> None:
             if not read_only() and st.button("Stop", key=f"stop-{job.target}", icon=":material/stop:"):
                 jobs.stop_job(job.target)
                 st.rerun()
-    elif job.state != "done":
+    elif job.state != "done" and not read_only():
         if job.error:
             show_error(f"The job {'is dead' if job.state == 'dead' else 'failed'}. {job.error}")
         else:
             st.info(literal(f"{job.name} is stopped."))
-        if not read_only() and st.button("Resume", key=f"resume-{job.target}", icon=":material/play_arrow:"):
-            jobs.resume_job(job)
-            st.rerun()
+        with st.container(horizontal=True):
+            if st.button("Resume", key=f"resume-{job.target}", icon=":material/play_arrow:"):
+                jobs.resume_job(job)
+                st.rerun()
+            about = "Forget this job. What it wrote stays, and is listed on the Workspace page."
+            if st.button("Dismiss", key=f"dismiss-{job.target}", icon=":material/close:", type="tertiary", help=about):
+                jobs.dismiss_job(job.target)
+                st.rerun()
 
 
 def watch(target: Path, draw: Callable[[Path, bool], None] | None = None) -> None:
@@ -64,7 +69,7 @@ def watch(target: Path, draw: Callable[[Path, bool], None] | None = None) -> Non
 
 def choose_item(label: str, kind: registry.Kind, key: str) -> Path | None:
     """One of the items of a kind, finished or not. Unless a link names another, the page opens on a running one."""
-    folders = jobs.with_unfinished(kind)
+    folders = jobs.with_unfinished(kind, running_only=read_only())
     running = [job for job in jobs.list_jobs() if job.state == "running" and jobs.WRITES.get(job.kind) == kind]
     if running and url.arrived() and st.session_state.get(key) not in [job.name for job in running]:
         st.session_state[key] = running[0].name

@@ -40,7 +40,8 @@ def use_button(label: str, key: str, folder: Path) -> None:
         st.session_state[key] = registry.remember(kind, folder)  # a study's best so far is in no list until now
 
     if st.session_state.get(key) != name:
-        st.button(label, type="primary", key=f"use-{key}-{name}", on_click=use)
+        if st.button(label, type="primary", key=f"use-{key}", on_click=use):  # one key, while a study's best changes
+            st.rerun()
     elif getattr(st.session_state["view"], key).folder.resolve() != folder.resolve():
         st.rerun()  # only a fragment has run since the click
     else:

@@ -67,5 +67,6 @@ def start_training(
     read_trainable(data, settings_of(origin).changed(**changes))
     options = [f"--from={origin}" if isinstance(origin, Path) else f"--variant={origin}", f"--seed={seed}"]
     options += [f"--set={setting}={value}" for setting, value in changes.items()]
-    jobs.start("train", out, ["train", f"--out={out}", *options, "--", *map(str, data)])
+    parents = [origin] if isinstance(origin, Path) else []
+    jobs.start("train", out, ["train", f"--out={out}", *options, "--", *map(str, data)], data, parents)
     st.session_state["training"] = registry.name_of(out)

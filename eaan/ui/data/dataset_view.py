@@ -176,7 +176,9 @@ def offer_uses(path: Path, reading: Reading, run: Run) -> None:
         if embed:
             if not _can_be_gallery(name, reading):
                 raise EaanError(f"The gallery {name} shows other photos. Choose another name.")
-            jobs.start("embed", gallery, ["embed", str(_save(name, reading)), f"--name={name}", f"--run={run.folder}"])
+            saved = _save(name, reading)
+            arguments = ["embed", str(saved), f"--name={name}", f"--run={run.folder}"]
+            jobs.start("embed", gallery, arguments, [saved], [run.folder])
         if train:
             parent = list_runs()["default"]
             choose_photos([reading.dataset], files.run(parent).config.settings)  # before anything is saved
@@ -215,6 +217,6 @@ def _save(name: str, reading: Reading) -> Path:
         raise EaanError(f"Another dataset is named {name}. Choose another name.")
     file = list_datasets().get(name)
     changed = file and (saved := open_description(file)) and saved.options != reading.options
-    if file and changed and any(job.state == "running" and job.mentions(file) for job in list_jobs()):
+    if file and changed and any(job.state == "running" and file in job.datasets for job in list_jobs()):
         raise EaanError(f"{name} has a running job with other choices. Stop it, or choose another name.")
-    return save_description(name, reading.source, reading.options)
+    return save_description(name, reading.source, reading.options, overwrite=True)

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from eaan.data.archive import store_upload
-from eaan.data.download import SOURCES
+from eaan.data.download import SOURCES, is_downloaded
 from eaan.home import workspace
 from eaan.ui.common import jobs, url
 from eaan.ui.common.access import require_owner
@@ -53,11 +53,13 @@ def _uploaded() -> Path | None:
 def _downloaded() -> Path | None:
     target = workspace() / "downloads" / COCO
     small(f"{SOURCES[COCO].terms} Download: {SOURCES[COCO].size}")
-    if not (target.exists() or jobs.is_running(target)) and st.button("Accept the terms and download", type="primary"):
+    if not (is_downloaded(COCO) or jobs.is_running(target)) and st.button(
+        "Accept the terms and download", type="primary"
+    ):
         jobs.start("download", target, ["data", "get", COCO])
         st.rerun()
     jobs.watch(target)
-    return target if target.exists() and not jobs.is_running(target) else None
+    return target if is_downloaded(COCO) and not jobs.is_running(target) else None
 
 
 def _own_datasets() -> dict[str, Path]:

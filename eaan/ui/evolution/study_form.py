@@ -1,5 +1,6 @@
 """Starting a study: the one-click live one, or one's own."""
 
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -29,8 +30,8 @@ FITNESS = {
 }
 
 
-def _start(folder: Path, arguments: list[str]) -> None:
-    jobs.start("evolve", folder, ["evolve", f"--out={folder}", *arguments])
+def _start(folder: Path, arguments: list[str], data: Sequence[Path] = ()) -> None:
+    jobs.start("evolve", folder, ["evolve", f"--out={folder}", *arguments], data)
     st.session_state["study"] = registry.name_of(folder, "studies")
 
 
@@ -69,7 +70,7 @@ def start_form() -> None:
             options += ["--genes=paper", *(f"--gene={name}={genes.get(name, 'off')}" for name in PAPER_GENES | genes)]
             if compare:
                 options.append("--compare")
-            _start(folder, [*options, "--", *map(str, data)])
+            _start(folder, [*options, "--", *map(str, data)], data)
 
 
 def _edit_genes(genes: dict[str, Gene], key: str) -> pd.DataFrame:

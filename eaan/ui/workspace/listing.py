@@ -50,7 +50,8 @@ def show_items(items: Sequence[Item]) -> None:
 def choose_and_change(items: Sequence[Item]) -> None:
     by_title = {f"{item.kind}: {item.name}": item for item in items}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        title = st.selectbox("Item", list(by_title), None, placeholder="Choose one to rename or remove", width=380)
+        about = "Choose one to rename or remove"
+        title = st.selectbox("Item", list(by_title), None, key="item", placeholder=about, width=380)
         item = by_title.get(title or "")
         fixed = item is None or item.kind in ("download", "unpacked")
         if st.button("Rename", disabled=fixed, icon=":material/edit:") and item:
@@ -75,9 +76,8 @@ def _ask_for_name(item: Item) -> None:
         name = st.text_input("New name", item.name).strip()
         if st.form_submit_button("Rename it", type="primary"):
             require_owner()
-            if name != item.name:
-                rename_item(item, name)
-                url.replace(_CHOSEN_AS.get(item.kind, ()), item.name, name)
+            rename_item(item, name)
+            url.replace(_CHOSEN_AS.get(item.kind, ()), item.name, name)
             _finish(f"Renamed {item} to {name}.")
 
 

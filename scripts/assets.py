@@ -15,13 +15,12 @@ from pathlib import Path
 
 from eaan.data.dataset import Dataset
 from eaan.data.reading import read_dataset
-from eaan.experiments import ablation, evaluation, evolution, robustness
-from eaan.experiments.recipes import code_digest
+from eaan.experiments import ablation
 from eaan.experiments.runner import RunSpec
 from eaan.experiments.tables import SETUP
+from eaan.experiments.versions import VERSIONS
 from eaan.files import Stored, digest, file_digest
 from eaan.home import ASSETS, workspace
-from eaan.model.anchored import AnchoredNetwork
 from eaan.model.variants import variant_settings
 from eaan.training.calibration import calibrate
 from eaan.training.selection import choose_photos, record_photos
@@ -110,7 +109,7 @@ class Stages:
         eaan(*arguments, "--out", work, "--workers=2")
         ship(work, "results", name, RESULTS, SETUP)
 
-    def scores(self, name: str, command: Callable[..., object], runs: Sequence[str], *arguments: str | Path) -> None:
+    def scores(self, name: str, runs: Sequence[str], *arguments: str | Path) -> None:
         def make(out: Path) -> None:
             eaan(*arguments, *(word for run in runs for word in ("--run", run)), "--out", out, "--overwrite")
             ship(out, "results", name, RESULTS)
@@ -121,11 +120,11 @@ class Stages:
         scored = [(run.digest, run.calibration.presence) for run in map(find_run, runs)]
         options = [argument for argument in arguments if isinstance(argument, str)]
         boxes = [file_digest(scored_gallery.BOXES)] if name == SCORED_GALLERY else []
-        self.once(name, [code_digest(command, AnchoredNetwork), scored, options, *boxes], make)
+        self.once(name, [VERSIONS["features"], VERSIONS["scoring"], scored, options, *boxes], make)
 
     def calibration(self, name: str, count: int) -> None:
         run = find_run(name)
-        inputs = [code_digest(calibrate), run.digest]
+        inputs = [VERSIONS["features"], VERSIONS["calibration"], run.digest]
         self.once(f"{name}, calibrated", inputs, lambda out: calibrate(run, self.datasets[:count]))
 
     def ablations(self) -> None:
@@ -157,18 +156,18 @@ class Stages:
 
     def evaluation(self) -> None:
         options = "--probe-photos=1000", "--parts", "--near-misses", self.folder / "near-misses.jsonl"
-        self.scores("default-run", evaluation.evaluate, ["default", RELEASED], "evaluate", *self.data[:2], *options)
+        self.scores("default-run", ["default", RELEASED], "evaluate", *self.data[:2], *options)
 
     def examples(self) -> None:
         scored_gallery.write_dataset(folder := WORK / "gallery")
-        self.scores(SCORED_GALLERY, evaluation.evaluate, ["default", RELEASED], "evaluate", folder)
+        self.scores(SCORED_GALLERY, ["default", RELEASED], "evaluate", folder)
 
     def robustness(self) -> None:
         name = "no-corrupted-views"
         eaan("train", *self.data, "--variant", name, f"--steps={STEPS}", "--out", _ablated_run(name))
         copy(_ablated_run(name), WORK / name, "[!.]*")
         runs = ["default", *KEPT, PUBLISHED, str(WORK / name)]
-        self.scores("robustness", robustness.robustness, runs, "robustness", self.data[1])
+        self.scores("robustness", runs, "robustness", self.data[1])
 
     def noisy_data(self) -> None:
         self.table("noisy-data", "robustness", *self.data, "--retrain", "--steps=100", "--set=max_photos=2000")
@@ -185,7 +184,7 @@ class Stages:
                 without_splits(ASSETS / "studies" / name / winner)
 
         training = RunSpec(settings=variant_settings(variant)).training_key
-        self.once(name, [code_digest(evolution.evolve), training, options], make)
+        self.once(name, [VERSIONS["evolution"], VERSIONS["scoring"], training, options], make)
 
     def paper_study(self) -> None:
         """Its winner ships as `variants.EVOLVED_GENES`, and a test compares the two."""

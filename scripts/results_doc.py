@@ -7,7 +7,9 @@ import pandas as pd
 
 from eaan.figures import ablations, evolution, robustness
 from eaan.home import APP_ROOT, ASSETS
-from eaan.workspace.results import PARTS_GROUP, RESULTS, SURVEY_GROUP, Difference, Results, Row, curve_key
+from eaan.workspace.measure_table import curve_key
+from eaan.workspace.method_table import EXPERIMENTS
+from eaan.workspace.results import RESULTS, Difference, Results, Row
 from eaan.workspace.studies import COMPARISON, Comparison
 
 FILES = APP_ROOT / "docs" / "results.md", APP_ROOT / "README.md"
@@ -57,20 +59,20 @@ def _differences(members: list[Row], dataset: str, measures: list[str]) -> pd.Da
 
 
 def _little_training(results: Results) -> pd.DataFrame:
-    groups = "Table IV", "Table IV, published recipe", "Baselines", "Controls"
-    rows = {row.name: row for group in groups for row in results.rows if row.group == group}
+    experiments = "table4", "table4-published", "baselines", "controls"
+    rows = {row.id: row for experiment in experiments for row in results.rows_of(experiment)}
     return _differences(list(rows.values()), "coco", LITTLE_TRAINING)
 
 
-def _group(results: Results, group: str) -> pd.DataFrame:
-    members = [row for row in results.rows if row.group == group]
+def _experiment(results: Results, experiment: str) -> pd.DataFrame:
+    members = results.rows_of(experiment)
     if "coco" not in members[0].scores:
         return _differences(members, "validation", ablations.measures(members, "validation"))
     rows = ablations.scored(members, "coco", "mAP")
     table = ablations.comparison_table(rows, "mAP", ablations.reference_of(rows))
-    if group.startswith("Sweep"):
+    if EXPERIMENTS[experiment].swept:
         table = table[["Method", "mAP"]]
-    for title, (dataset, measure) in (SURVEY_COLUMNS if group == SURVEY_GROUP else COLUMNS).items():
+    for title, (dataset, measure) in (SURVEY_COLUMNS if experiment == "survey" else COLUMNS).items():
         if any(cells := [ablations.cell(row, dataset, measure) for row, _ in rows]):
             table[title] = cells
     return table
@@ -98,13 +100,13 @@ def _headline(results: Results, curves: Results) -> pd.DataFrame:
         {"Measure": title, **{row.name: ablations.cell(row, *where) for row in rows}}
         for title, where in HEADLINE.items()
     ]
-    damaged = {row.name: ablations.cell(row, "coco", curve_key("pair", "mean, unseen")) for row in curves.rows}
-    records.append({"Measure": "mAP under unseen corruptions, COCO", **{row.name: damaged[row.name] for row in rows}})
+    damaged = {row.id: ablations.cell(row, "coco", curve_key("pair", "mean, unseen")) for row in curves.rows}
+    records.append({"Measure": "mAP under unseen corruptions, COCO", **{row.name: damaged[row.id] for row in rows}})
     return pd.DataFrame(records)
 
 
 def _parts(results: Results) -> pd.DataFrame:
-    rows = [row for row in results.rows if row.group == PARTS_GROUP]
+    rows = results.rows_of("parts")
     return pd.DataFrame(
         {"": row.name, **{title: f"{row.scores[data][name].value:.1f}" for title, (data, name) in HEADLINE.items()}}
         for row in rows
@@ -135,7 +137,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "headline": _headline(default, curves),
         "parts": _parts(default),
         "splitter": _splitter(),
-        **{group: _group(ablated, group) for group in ablated.groups()},
+        **{EXPERIMENTS[name].title: _experiment(ablated, name) for name in ablated.experiments()},
         **{
             f"robustness, {view}": robustness.drop_table(curves, curves.rows, "coco", view)
             for view in ("pair", "photo")

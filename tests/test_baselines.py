@@ -43,7 +43,7 @@ def fit(name, pairs, dim, steps, seed=0):
 def test_learns_a_shared_latent(name):
     pairs, latent = synthetic(600)
     seen = pairs.owner < 500
-    steps = 100 if name == "CMDN" else 60  # its early stages train for only a share of these
+    steps = 100 if name == "cmdn" else 60  # its early stages train for only a share of these
     embed = fit(name, Pairs(pairs.photo[:500], pairs.text[seen], pairs.owner[seen]), 16, steps)
     views = embed(pairs.photo, pairs.text[:600])
     similarity = normalize(views.photo[500:]) @ normalize(views.text[500:]).T
@@ -61,7 +61,7 @@ def test_repeats_on_tiny_data_and_keeps_the_global_random_state(name):
     assert first.joint.shape == (20, 65) and first.joint.dtype == np.float32
     assert np.isfinite(first.joint).all()
     assert np.array_equal(first.joint, again.joint)
-    assert np.array_equal(first.joint, other.joint) == (name == "Linear CCA")
+    assert np.array_equal(first.joint, other.joint) == (name == "linear-cca")
 
 
 @every_baseline
@@ -82,8 +82,8 @@ def test_every_baseline_starts_on_its_ladders_and_trains_for_as_long_as_it_gains
         assert all(
             start in values and list(values) == sorted(set(values)) for start, values in baseline.ladders.values()
         )
-        assert (list(baseline.ladders)[-1] == "steps") == (name != "Linear CCA")
-    assert BASELINES["DSPN"].ladders["margin"].start == 0.05
+        assert (list(baseline.ladders)[-1] == "steps") == (name != "linear-cca")
+    assert BASELINES["dspn"].ladders["margin"].start == 0.05
 
 
 def test_tuning_follows_each_setting_past_its_neighbours_and_stops_at_the_best():

@@ -7,7 +7,7 @@ import pytest
 
 from eaan.files import file_digest
 from eaan.home import ASSETS
-from eaan.manage.contents import own_files
+from eaan.manifest import Manifest
 from eaan.workspace import registry
 from eaan.workspace.outcomes import OUTCOMES, Case, Outcomes, ScoredPhoto, SetOutcomes
 from eaan.workspace.results import RESULTS, Results, Row
@@ -22,7 +22,9 @@ def photo(tmp_path):
     texts = "<b>a cup", "a spoon", "a table"
     scored = ScoredPhoto(path=str(photo), digest=file_digest(photo), credit="", boxes={"<b>a cup": [(0.2, 0, 1, 0.5)]})
     methods = {
-        name: {"pointing": [Case(0, text, (text == texts[0]) == (name == "a"), "", (0.5, 0.25)) for text in texts]}
+        f"run:{name}": {
+            "pointing": [Case(0, text, (text == texts[0]) == (name == "a"), "", (0.5, 0.25)) for text in texts]
+        }
         for name in "ab"
     }
     folder = registry.folder_for("results", "cases")
@@ -30,10 +32,10 @@ def photo(tmp_path):
         kind="evaluation",
         made_by=[],
         test_sets=[Scored(name="cups", fingerprint="", photos=1, left_out=0, classes=["x", "y"], notes=[])],
-        rows=[Row(name=name, group="Runs", class_precision={"cups": [80, 30]}) for name in "ab"],
+        rows=[Row(id=f"run:{name}", experiment="runs", class_precision={"cups": [80, 30]}) for name in "ab"],
         outcomes=Outcomes(test_sets={"cups": SetOutcomes(photos=[scored], methods=methods)}),
     ).write(folder / RESULTS)
-    assert {file.name for file in own_files(folder, "results")} == {RESULTS, OUTCOMES}
+    assert {file.name for file in Manifest(folder, "results").files()} == {RESULTS, OUTCOMES}
     yield photo
     shutil.rmtree(folder)
 

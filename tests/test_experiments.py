@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from eaan.baselines import dspn
 from eaan.data.corruptions import PHOTO, TEXT, Damage, Noise
 from eaan.data.dataset import Phrase
 from eaan.data.photos import load_photo
 from eaan.errors import EaanError
 from eaan.experiments import ablation, measures, runner
-from eaan.experiments.evaluation import contenders, evaluate
+from eaan.experiments.evaluation import contenders, evaluate, scores_of
 from eaan.experiments.evaluation_set import Details, prepare_set
 from eaan.experiments.fitness import Validation
 from eaan.experiments.grounding import presence
@@ -22,9 +21,9 @@ from eaan.experiments.methods import Method, of_run
 from eaan.experiments.near_misses import read_near_misses
 from eaan.experiments.robustness import _drift_scorer, robustness
 from eaan.experiments.tags import hidden_tags
+from eaan.experiments.versions import VERSIONS
 from eaan.metrics import probe
 from eaan.metrics.pointing import inside
-from eaan.model import attention, fusion
 from eaan.model.settings import Settings
 from eaan.training import loop
 from eaan.training.selection import identities
@@ -61,7 +60,7 @@ def test_evaluate_gives_every_measure(cli, small, tmp_path):
     assert min(scores["few-label mAP"], scores["neighbour mAP"], scores["32-bit retrieval mAP"]) > 70
 
     outcomes = Outcomes.read(tmp_path / OUTCOMES).test_sets["small"]
-    cases = outcomes.methods["vta-wgan"]
+    cases = outcomes.methods["run:vta-wgan"]
     for question, measure in (("pointing",) * 2, *((way, f"{way} R@1") for way in ("text to photo", "photo to text"))):
         assert 100 * np.mean([case.hit for case in cases[question]]) == pytest.approx(scores[measure], abs=0.01)
     assert all(inside(c.point, outcomes.photos[c.photo].boxes[c.text]) == c.hit for c in cases["pointing"])
@@ -162,12 +161,13 @@ def test_ablate_fills_table_iv_and_resumes(cli, small, tmp_path, monkeypatch):
     assert Results.model_validate(cli(*command)).rows == first.rows
     assert not (tmp_path / "units").exists()  # the rows' recipes hold, so nothing ran
 
+    monkeypatch.setitem(VERSIONS, "scoring", 99)
     monkeypatch.setattr(probe, "STEPS", 3)
     rescored = Results.model_validate(cli(*command[:-2], "--seeds=2", "--json"))
     assert [row.weights for row in rescored.rows] == [row.weights for row in first.rows]
     assert all(new.recipes != old.recipes for new, old in zip(rescored.rows, first.rows, strict=True))
     more = Results.model_validate(cli(*command[:-3], "--part=controls", "--seeds=1", "--json"))
-    assert more.groups() == ["Table IV", "Controls"]
+    assert more.experiments() == ["table4", "controls"]
     assert "changes.steps was 4 and is now 5" in cli(*command, "--steps=5")
 
 
@@ -184,7 +184,7 @@ def test_every_part_plans_rows_that_differ_from_the_default():
 
 def test_a_baseline_is_tuned_on_validation_and_scored(small, tmp_path):
     run = runner.Runner([small], [prepare_set(small, set())], tmp_path, runner.Provenance())
-    unit = runner.RunSpec(method="Linear CCA", settings=Settings(dim=16))
+    unit = runner.RunSpec(method="linear-cca", settings=Settings(dim=16))
     run(unit)
     outcome = runner.Outcome.read(run.file(unit))
     assert (
@@ -242,8 +242,8 @@ def test_the_defences_and_the_published_controls_are_scored(small, tmp_path, mon
     assert len({row.weights[0] for row in rows}) == 3
     assert all(row.scores["validation"]["mAP, wrong caption"].draws for row in rows)
 
-    spec = runner.RunSpec(method="mean parts", settings=Settings())
-    method, test_set = runner.control(spec, [small]), prepare_set(small, set())
+    spec = runner.RunSpec(method="mean-parts", settings=Settings())
+    method, test_set = runner.CONTROLS["mean-parts"](spec, [small]), prepare_set(small, set())
     photos, texts = test_set.features(method.encoders, test_set.test)
     (regions,), (words,) = (side.take(slice(1), "cpu") for side in (photos, texts))
     expected = np.r_[regions.parts[0].mean(0), words.parts[0].mean(0)]
@@ -268,38 +268,30 @@ def test_unknown_names_are_refused(small, small_run, tmp_path):
         ablation.ablate([small], tmp_path, ["table5"])
     with pytest.raises(EaanError, match="gaussian noise"):
         robustness([small_run], [small], ["fog"])
+    with pytest.raises(ValueError, match="no method 'photo features'"):
+        runner.RunSpec(method="photo features", settings=Settings())
+    with pytest.raises(ValueError, match="table of measures lacks"):
+        scores_of([{"map": np.ones(1)}])
 
 
-def test_a_key_changes_with_what_it_depends_on_and_with_nothing_else(monkeypatch):
-    def keys():
-        skip, tanh = (runner.RunSpec(settings=Settings(fusion=name)) for name in ("skip", "tanh"))
-        baseline = runner.RunSpec(settings=Settings(), method="DSPN")
-        return np.array([skip.training_key, tanh.training_key, skip.key, baseline.key])
+def test_a_key_changes_with_what_it_depends_on_and_with_nothing_else():
+    def keys(versions=None, **changes):
+        common = {"settings": Settings(**changes), "versions": VERSIONS | (versions or {})}
+        network, baseline = runner.RunSpec(**common), runner.RunSpec(method="dspn", **common)
+        return np.array([network.training_key, network.key, baseline.key])
 
-    before = keys()
-    for module, name, value, changed in (
-        (attention, "SCALE", 24.0, [1, 1, 1, 0]),
-        (fusion, "CCA_GAIN", 2.0, [1, 0, 1, 0]),
-        (probe, "DROPOUT", 0.4, [0, 0, 1, 1]),
-        (
-            dspn,
-            next(name for name in vars(dspn) if name.isupper() and isinstance(vars(dspn)[name], int)),
-            -1,
-            [0, 0, 0, 1],
-        ),
-    ):
-        with monkeypatch.context() as patch:
-            patch.setattr(module, name, value)
-            assert (keys() != before).tolist() == changed, name
+    changed = {"features": [1, 1, 1], "training": [1, 1, 0], "scoring": [0, 1, 1], "dspn": [0, 0, 1], "dcca": [0, 0, 0]}
+    assert {name: (keys({name: 99}) != keys()).tolist() for name in changed} == changed
+    assert all(keys(dim=8) != keys())
 
     class Later(Settings):
         new_setting: int = 0
 
-    assert runner.RunSpec.model_construct(settings=Later()).training_key == before[0]
+    assert runner.RunSpec.model_construct(settings=Later()).training_key == keys()[0]
 
 
 def test_each_run_stands_beside_a_control_on_its_own_encoders():
-    scored = contenders([find_run("default"), find_run("vta-wgan")], "Runs")
+    scored = contenders([find_run("default"), find_run("vta-wgan")], "runs")
     assert [(row.name, row.control) for row, _ in scored] == [
         ("default", "SigLIP 2 alone"),
         ("vta-wgan", "Concatenated features (DINOv2-S and MiniLM-L6)"),

@@ -13,7 +13,7 @@ from eaan.figures.diagram import changes_of
 from eaan.figures.evidence import finding_html, glance_html
 from eaan.figures.exports import to_csv, to_latex
 from eaan.figures.findings import findings
-from eaan.figures.glossary import limits_of, terms_in
+from eaan.figures.glossary import terms_in
 from eaan.home import ASSETS
 from eaan.model.variants import variant_settings
 from eaan.workspace import results as stored
@@ -25,10 +25,10 @@ WOBBLE = np.r_[0, np.random.default_rng(0).normal(0, 1, 50)]
 PHOTOS = stored.TestSet(name="pets", fingerprint="", photos=10, left_out=0, classes=[], notes=[])
 
 
-def row(name, scores, wobble=0.0, **fields):
+def row(row_id, scores, wobble=0.0, **fields):
     """Its difference from a row without wobble has a margin of about twice the wobble."""
     made = {measure: Score.of((value + wobble * WOBBLE)[None]) for measure, value in scores.items()}
-    return Row(**{"name": name, "group": "Runs", "seeds": [0], "scores": {"pets": made}} | fields)
+    return Row(**{"id": row_id, "experiment": "runs", "seeds": [0], "scores": {"pets": made}} | fields)
 
 
 def test_every_claim_is_tested_on_the_shipped_results(cli):
@@ -45,7 +45,10 @@ def test_every_claim_is_tested_on_the_shipped_results(cli):
 
 @pytest.mark.parametrize(("value", "verdict"), [(65, "supported"), (61, "unclear"), (59, "unclear"), (55, "refuted")])
 def test_a_verdict_follows_the_results_and_claims_without_rows_are_left_out(value, verdict):
-    rows = [row("default", {"mAP": value}, 1, control="<i>alone"), row("<i>alone", {"mAP": 60}, seeds=[])]
+    rows = [
+        row("run:default", {"mAP": value}, 1, control_id="pretrained:<i>"),
+        row("pretrained:<i>", {"mAP": 60}, seeds=[]),
+    ]
     (found,) = findings({"mine": Results(kind="evaluation", made_by=[], test_sets=[PHOTOS], rows=rows)}, {})
     assert (found.verdict, found.difference.value, found.measure) == (verdict, value - 60, "mAP on pets")
     assert "One seed" in found.basis
@@ -63,18 +66,10 @@ def test_the_published_recipe_has_evolutions_winner_and_as_many_pairs_as_ours():
     assert all(line["critic distance"] > 0 for line in read_history(find_run("as-published").folder)[1:])
 
 
-def test_results_of_the_first_release_name_their_faults_and_todays_do_not():
-    rows = [row(name, {}, group="Repairs").model_dump() for name in ("Less alignment", "SM (as published)", "SM")]
-    file = {"kind": "ablation", "made_by": [], "test_sets": [], "rows": rows}
-    first, second = limits_of(Results.model_validate(file | {"format": 1}).rows)
-    assert "start from CCA" in first and "critic did not learn" in second
-    assert limits_of(Results.model_validate(file | {"format": 2}).rows) == []
-
-
 def test_verdicts_know_which_way_is_better_and_spare_controls():
-    names = ["mAP", "absent objects found, at its own threshold", "effective rank", "pointing, wrong phrase"]
+    names = ["mAP", "absent objects found, at its own threshold", "effective rank", "not in the table"]
     low, high = dict.fromkeys(names, 10), dict.fromkeys(names, 20)
-    rows = [row("base", low), row("<b>more", high, 1), row("Concatenated features", high, 1)]
+    rows = [row("run:base", low), row("run:<b>more", high, 1), row("concatenated", high, 1)]
     table = ablations.glance(rows, rows[0])
     verdicts = {line.measure: [verdict for _, verdict in line.cells] for line in table.lines}
     assert [verdicts[name] for name in names] == [["better", "control"], ["worse", "control"], ["", ""], ["", ""]]
@@ -89,11 +84,11 @@ def test_a_count_that_every_seed_shares_has_no_margin():
 
 
 def test_the_strongest_rival_is_chosen_and_named_for_each_measure():
-    scores = {"VTA+WGAN": (60, 30), "Sorter": (59, 10), "Finder": (50, 40)}
-    rows = [row(name, {"mAP": a, "text to photo R@1": b}, group="Baselines") for name, (a, b) in scores.items()]
+    scores = {"vta-wgan": (60, 30), "dcca": (59, 10), "dspn": (50, 40)}
+    rows = [row(name, {"mAP": a, "text to photo R@1": b}, experiment="baselines") for name, (a, b) in scores.items()]
     (found,) = findings({"mine": Results(kind="ablation", made_by=[], test_sets=[PHOTOS], rows=rows)}, {})
-    assert found.bars[1].name == "Sorter"
-    assert found.beside == ("That it retrieves better (against Finder): −10.0, refuted.",)
+    assert found.bars[1].name == "DCCA"
+    assert found.beside == ("That it retrieves better (against DSPN): −10.0, refuted.",)
 
 
 def test_exports_name_their_dataset_and_agree_with_the_screen():

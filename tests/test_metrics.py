@@ -145,7 +145,7 @@ def test_a_perfect_ranking_of_few_photos_is_not_certain():
 def test_only_rows_of_the_same_seeds_are_paired():
     def row(seeds, gain):
         score = Score.of(np.array([[50], [60], [70]]) + np.full(9, gain))
-        return Row(name="", group="", seeds=seeds, scores={"data": {"mAP": score}})
+        return Row(id="sm", experiment="table4", seeds=seeds, scores={"data": {"mAP": score}})
 
     assert row([0, 1, 2], 1).minus(row([0, 1, 2], 0), "data", "mAP").verdict() == "better"
     assert row([1, 2, 3], 1).minus(row([0, 1, 2], 0), "data", "mAP").verdict() == "no clear difference"

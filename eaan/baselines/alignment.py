@@ -63,7 +63,7 @@ def fit(pairs: PartPairs, dim: int, settings: Point, seed: int) -> Aligner:
 
 
 ALIGNMENT = PartBaseline(
-    name="Region-word alignment",
+    name="region-word-alignment",
     source="Karpathy and Fei-Fei (2015), Deep visual-semantic alignments for generating image descriptions, CVPR.",
     simplification=(
         "The frozen encoders' grid and words stand in for detected regions and a recurrent network. It retrieves by "

@@ -115,7 +115,7 @@ def dropout_from(start: float) -> Ladder:
 
 @dataclass
 class Described:
-    name: str
+    name: str  # its id in the table of methods
     source: str
     simplification: str
     ladders: dict[str, Ladder]  # in the order in which they are tuned

@@ -42,7 +42,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 BIMODAL_AE = Baseline(
-    name="Bimodal-AE",
+    name="bimodal-ae",
     source="Ngiam, Khosla, Kim, Nam, Lee and Ng (2011), Multimodal deep learning, ICML",
     simplification=(
         "ReLU layers and a linear shared code are trained end to end by Adam, with masking noise on the "

@@ -109,7 +109,7 @@ def fit(pairs: PartPairs, dim: int, settings: Point, seed: int) -> Captioner:
 
 
 CAPTIONER = PartBaseline(
-    name="Attending caption decoder",
+    name="caption-decoder",
     source="Xu and others (2015), Show, attend and tell, ICML.",
     simplification=(
         "A small LSTM with soft attention by a dot product, no doubly stochastic penalty, and greedy decoding. "

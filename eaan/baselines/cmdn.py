@@ -97,7 +97,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 CMDN = Baseline(
-    name="CMDN",
+    name="cmdn",
     source=(
         "Peng, Huang and Qi (2016), Cross-media shared representation by hierarchical learning with "
         "multiple deep networks, IJCAI"

@@ -31,7 +31,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 CORR_AE = Baseline(
-    name="Corr-AE",
+    name="corr-ae",
     source="Feng, Wang and Li (2014), Cross-modal retrieval with correspondence autoencoder, ACM Multimedia",
     simplification=(
         "The basic and cross variants, with ReLU layers trained end to end in place of stacked RBMs. "

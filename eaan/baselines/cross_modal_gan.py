@@ -54,7 +54,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Counted:
 
 
 CROSS_MODAL_GAN = Baseline(
-    name="Cross-modal GAN",
+    name="cross-modal-gan",
     source="Wang, Yang, Xu, Hanjalic and Shen (2017), Adversarial cross-modal retrieval, ACM Multimedia.",
     simplification=(
         "No row trains on labels, so there is no label predictor, and a triplet's positive is the pair's other half. "

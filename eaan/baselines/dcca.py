@@ -40,7 +40,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 DCCA = Baseline(
-    name="DCCA",
+    name="dcca",
     source="Andrew, Arora, Bilmes and Livescu (2013), Deep canonical correlation analysis, ICML",
     simplification=(
         "ReLU networks with dropout are trained by Adam on large minibatches, in place of autoencoder "

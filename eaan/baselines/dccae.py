@@ -48,7 +48,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Counted:
 
 
 DCCAE = Baseline(
-    name="DCCAE",
+    name="dccae",
     source="Wang, Arora, Livescu and Bilmes (2015), On deep multi-view representation learning, ICML.",
     simplification="Our DCCA's ReLU networks, trained by Adam, with one hidden layer in each decoder.",
     ladders={"reconstruction": Ladder.around(0.3, 5), "dropout": dropout_from(0.3), "steps": Ladder.of_steps(150)},

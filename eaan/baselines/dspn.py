@@ -58,7 +58,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 DSPN = Baseline(
-    name="DSPN",
+    name="dspn",
     source="Wang, Li and Lazebnik (2016), Learning deep structure-preserving image-text embeddings, CVPR",
     simplification=(
         "The loss and its weights follow the authors' code. The branches are narrower and normalised at their end, "

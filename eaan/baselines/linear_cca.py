@@ -40,7 +40,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 LINEAR_CCA = Baseline(
-    name="Linear CCA",
+    name="linear-cca",
     source="Hotelling (1936), Relations between two sets of variates, Biometrika",
     simplification=(
         "Not among the paper's baselines. Both covariances get a ridge, and each component is weighted "

@@ -99,7 +99,7 @@ def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
 
 
 M_DBM = Baseline(
-    name="M-DBM",
+    name="m-dbm",
     source="Srivastava and Salakhutdinov (2012), Multimodal learning with deep Boltzmann machines, NIPS",
     simplification=(
         "Each pathway has one hidden layer instead of two, and text units are Gaussian because the input "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,10 @@ from eaan.files import file_digest
 from eaan.model.fusion_files import pinned
 from eaan.model.variants import HAND_SET_GENES, PUBLISHED_NOTE, VARIANTS, canonical, is_published, variant_settings
 from eaan.progress import Progress, quiet
-from eaan.workspace.results import CONTROL, MEAN_PARTS, SURVEY_GROUP, UNTRAINED_PUBLISHED, Results, Row
+from eaan.workspace.method_table import FAMILIES, METHODS
+from eaan.workspace.results import Results, Row
 
 CORRUPTED = Noise(deviation=50, share=1)
-_TRUSTING = "Default, without doubt"
-NAMED = "Methods"  # the group of rows that were asked for one by one
 TABLE_IV = ("sm", "vta", "vta-gan", "vta-wgan")
 TABLE_IV_PUBLISHED = ("published-sm", "published-vta", "published-vta-gan", "as-published")
 REPAIRS = (
@@ -39,18 +39,13 @@ REPAIRS = (
     "cold-start",
     "no-corrupted-views",
 )
-FAMILIES = {  # of the survey: variants, then baselines
-    "Joint": ("additive", "tensor", "bilinear", "keyless"),
-    "Coordinated": ("DCCAE", "Cross-modal GAN", "Region-word alignment"),
-    "Encoder-decoder": ("Attending caption decoder",),
-}
-SWEEPS = {"dim": ("d", (64, 128, 256, 512)), "sigma": ("σ", (0, 0.03, 0.3, 1)), "l2": ("λ", (0, 0.01, 1, 10))}
-TUNING: dict[str, dict[str, Any]] = {  # each changes one thing in `as-published`
-    "VTA+WGAN (as published)": {},
-    "Hand-set genes": HAND_SET_GENES,
-    "The critic by SGD, as in equation 21": {"critic_rate": None},
-    "Learning rate 0.03": {"learning_rate": 0.03},
-    "Learning rate 0.3": {"learning_rate": 0.3},
+SWEEPS = {"dim": (64, 128, 256, 512), "sigma": (0, 0.03, 0.3, 1), "l2": (0, 0.01, 1, 10)}
+TUNING: dict[str, dict[str, Any]] = {  # by the row's id, the one thing that it changes in `as-published`
+    "as-published": {},
+    "hand-set-genes": HAND_SET_GENES,
+    "critic-by-sgd": {"critic_rate": None},
+    "learning-rate:0.03": {"learning_rate": 0.03},
+    "learning-rate:0.3": {"learning_rate": 0.3},
 }
 # SigLIP 2 costs five times as much for a photo, and fifty times for a text.
 SIGLIP_SAMPLE = {"max_photos": 2000, "max_captions": 1, "corrupted_share": 0}
@@ -63,125 +58,110 @@ class Planner:
 
     def row(
         self,
-        group: str,
+        experiment: str,
         variant: str,
         seeds: int | None = None,
         *,
-        title: str = "",
+        method: str = "network",
+        row_id: str = "",
         about: str = "",
-        control: str = "",
+        control_id: str = "",
         x: float | None = None,
         settings: dict[str, Any] | None = None,
         **spec: Any,
     ) -> Planned:
-        """The user's changes apply to every row, except where the row itself sets the same thing."""
+        """A baseline or a control is fitted on the variant's encoders and photos, and its row has its own id.
+
+        The user's changes apply to every row, except where the row itself sets the same thing.
+        """
         own = VARIANTS[variant].changes | (settings or {})
         chosen = variant_settings(variant, **self.changes | own)
-        about = about or VARIANTS[variant].about
+        row_id = row_id or (method if method in METHODS else variant)
+        row = Row(id=row_id, experiment=experiment, control_id=control_id, x=x)
+        baseline = (BASELINES | SURVEY_BASELINES).get(method)
+        row.about = about or (baseline.about if baseline else METHODS[row.method].about) or VARIANTS[variant].about
         if is_published(chosen):
-            about += f" {PUBLISHED_NOTE}"
-        specs = [RunSpec(variant=variant, settings=chosen, seed=seed, **spec) for seed in range(seeds or self.seeds)]
-        return Planned(
-            Row(name=title or VARIANTS[variant].title, group=group, about=about, control=control, x=x), specs
-        )
+            row.about += f" {PUBLISHED_NOTE}"
+        specs = [
+            RunSpec(method=method, variant=variant, settings=chosen, seed=seed, **spec)
+            for seed in range(seeds or self.seeds)
+        ]
+        return Planned(row, specs)
 
 
 def table_iv(plan: Planner) -> Iterator[Planned]:
-    yield from (plan.row("Table IV", variant) for variant in TABLE_IV)
-    about = "Its own weights, with uniform attention at test time."
-    yield plan.row("Table IV", "vta-wgan", title="VTA+WGAN, attention off", about=about, method="uniform attention")
+    yield from (plan.row("table4", variant) for variant in TABLE_IV)
+    yield plan.row("table4", "vta-wgan", method="attention-off")
 
 
 def published(plan: Planner) -> Iterator[Planned]:
-    yield from (plan.row("Table IV, published recipe", variant) for variant in (*TABLE_IV_PUBLISHED, "aan"))
-    group, about = "The published recipe and its inputs", "The frozen features that its fusion reads, with no training."
-    yield plan.row(group, "as-published", control=MEAN_PARTS)
-    yield plan.row(group, "as-published", title=UNTRAINED_PUBLISHED, about="Its first weights.", method="untrained")
-    yield plan.row(group, "vta-wgan", 1, title=MEAN_PARTS, about=about, method="mean parts")
+    yield from (plan.row("table4-published", variant) for variant in (*TABLE_IV_PUBLISHED, "aan"))
+    yield plan.row("published-inputs", "as-published", control_id="mean-parts")
+    yield plan.row("published-inputs", "as-published", method="untrained", row_id="published-untrained")
+    yield plan.row("published-inputs", "vta-wgan", 1, method="mean-parts")
 
 
 def corrupted(plan: Planner) -> Iterator[Planned]:
     about = f"Model and probe retrained with noise of deviation {CORRUPTED.deviation:g} in every photo."
-    for group, variants in (
-        ("Table IV, corrupted", TABLE_IV),
-        ("Table IV, published recipe, corrupted", TABLE_IV_PUBLISHED),
-    ):
+    for experiment, variants in (("table4-corrupted", TABLE_IV), ("table4-published-corrupted", TABLE_IV_PUBLISHED)):
         for variant in variants:
-            title = f"{VARIANTS[variant].title}, corrupted"
-            yield plan.row(group, variant, title=title, about=about, noise=CORRUPTED, scoring="classification")
+            yield plan.row(experiment, variant, about=about, noise=CORRUPTED, scoring="classification")
 
 
 def repairs(plan: Planner) -> Iterator[Planned]:
-    return (plan.row("Branches and repairs", variant) for variant in REPAIRS)
+    return (plan.row("repairs", variant) for variant in REPAIRS)
 
 
 def baselines(plan: Planner) -> Iterator[Planned]:
-    yield plan.row("Baselines", "vta-wgan")
-    for name, baseline in BASELINES.items():
-        group, seeds = ("Controls", 1) if name == "Linear CCA" else ("Baselines", None)  # CCA has no chance in it
-        yield plan.row(group, "vta-wgan", seeds, title=name, about=baseline.about, method=name)
+    yield plan.row("baselines", "vta-wgan")
+    for name in BASELINES:
+        experiment, seeds = ("controls", 1) if name == "linear-cca" else ("baselines", None)  # CCA has no chance in it
+        yield plan.row(experiment, "vta-wgan", seeds, method=name)
 
 
 def controls(plan: Planner) -> Iterator[Planned]:
-    yield plan.row("Controls", "vta-wgan")
-    for title, method, about in (
-        ("Photo features", "photo features", "The frozen photo encoder alone."),
-        ("Text features", "text features", "The frozen text encoder alone."),
-        (CONTROL, "concatenated", "Both frozen features side by side, with no training."),
-        ("Warm start alone", "untrained", "VTA+WGAN before its first step: whitening and CCA, the rest random."),
-    ):
-        yield plan.row("Controls", "vta-wgan", 1, title=title, about=about, method=method)
-    about = "The same network with random weights and no warm start."
-    yield plan.row("Controls", "cold-start", 1, title="Untrained network", about=about, method="untrained")
+    yield plan.row("controls", "vta-wgan")
+    for method in ("photo-features", "text-features", "concatenated"):
+        yield plan.row("controls", "vta-wgan", 1, method=method)
+    yield plan.row("controls", "vta-wgan", 1, method="untrained", row_id="warm-start")
+    yield plan.row("controls", "cold-start", 1, method="untrained")
 
 
 def siglip(plan: Planner) -> Iterator[Planned]:
-    about = "The pretrained model's own vectors and regions."
-    sample = f"Trained from scratch on {SIGLIP_SAMPLE['max_photos']:,} photos at most, with one caption each."
-    group = "SigLIP 2"
-    yield plan.row(group, "default", 1, title="Default, on a sample", about=sample, settings=SIGLIP_SAMPLE)
-    yield plan.row(group, "default", 1, title="SigLIP 2 alone", about=about, method="anchor alone")
-    yield plan.row(group, "vta-wgan", 1, title="VTA+WGAN, same sample", about=sample, settings=SIGLIP_SAMPLE)
+    about = f"Trained from scratch on {SIGLIP_SAMPLE['max_photos']:,} photos at most, with one caption each."
+    yield plan.row("siglip", "default", 1, row_id="default-on-a-sample", about=about, settings=SIGLIP_SAMPLE)
+    yield plan.row("siglip", "default", 1, method="pretrained", row_id="pretrained:SigLIP 2")
+    yield plan.row("siglip", "vta-wgan", 1, row_id="vta-wgan-on-a-sample", about=about, settings=SIGLIP_SAMPLE)
 
 
 def sweeps(plan: Planner) -> Iterator[Planned]:
-    for setting, (symbol, values) in SWEEPS.items():
+    for setting, values in SWEEPS.items():
         for value in values:
-            title = f"{symbol} = {value:g}"
-            yield plan.row(f"Sweep of {symbol}", "vta-wgan", 1, title=title, x=value, settings={setting: value})
+            yield plan.row(f"sweep-{setting}", "vta-wgan", 1, x=value, settings={setting: value})
 
 
 def tuning(plan: Planner) -> Iterator[Planned]:
-    for title, change in TUNING.items():
-        yield plan.row(
-            "Tuning the published recipe", "as-published", 1, title=title, settings=change, scoring="validation"
-        )
+    for row_id, change in TUNING.items():
+        yield plan.row("tuning", "as-published", 1, row_id=row_id, settings=change, scoring="validation")
 
 
 def damage(plan: Planner) -> Iterator[Planned]:
     for variant in ("vta-wgan", "trusting-fusion", "damage-critic"):
-        yield plan.row("Against damage, on validation data", variant, scoring="damage")
+        yield plan.row("damage", variant, scoring="damage")
 
 
 def doubt(plan: Planner) -> Iterator[Planned]:
-    row = partial(plan.row, "The default's doubt, on validation data", "default", 1, scoring="damage")
-    yield row(
-        method="default", about="The built-in run, which leaves out a caption that does not fit.", control=_TRUSTING
-    )
-    yield row(method="default without doubt", title=_TRUSTING, about="The same weights, believing every caption.")
+    row = partial(plan.row, "doubt", "default", 1, scoring="damage")
+    about = "The built-in run, which leaves out a caption that does not fit."
+    yield row(method="built-in", about=about, control_id="default-without-doubt")
+    yield row(method="default-without-doubt")
 
 
 def survey(plan: Planner) -> Iterator[Planned]:
-    group = SURVEY_GROUP
-    yield plan.row(group, "vta-wgan", title="VTA+WGAN, tuned alike", method=TUNED_NETWORK)
-    for family, names in FAMILIES.items():
-        for name in names:
-            if name in VARIANTS:
-                yield plan.row(group, name, title=f"{family}: {VARIANTS[name].title}", method=TUNED_NETWORK)
-            else:
-                yield plan.row(
-                    group, "vta-wgan", title=f"{family}: {name}", about=SURVEY_BASELINES[name].about, method=name
-                )
+    yield plan.row("survey", "vta-wgan", method=TUNED_NETWORK, row_id="tuned-alike")
+    for name in chain(*FAMILIES.values()):
+        variant, method = (name, TUNED_NETWORK) if name in VARIANTS else ("vta-wgan", name)
+        yield plan.row("survey", variant, method=method)
 
 
 PARTS: dict[str, Callable[[Planner], Iterator[Planned]]] = {
@@ -207,17 +187,18 @@ def named_method(plan: Planner, name: str) -> Planned:
     if file.suffix == ".py":
         settings = pinned({"fusion": file})
         about = f"VTA+WGAN with the fusion {settings['fusion']}."
-        return plan.row(NAMED, "vta-wgan", title=file.name, about=about, settings=settings)
+        return plan.row("named", "vta-wgan", row_id=f"fusion:{file.name}", about=about, settings=settings)
     if file.suffix.lower() in SUFFIXES:
         if not file.is_file():
             raise EaanError(f"There is no file of vectors {file}.")
         about = f"Vectors computed elsewhere (digest {file_digest(file)}). What they were trained on is not known."
-        return plan.row(NAMED, "vta-wgan", 1, title=file.name, about=about, method="vectors", vectors=file.resolve())
+        row_id = f"vectors:{file.name}"
+        return plan.row("named", "vta-wgan", 1, method="vectors", row_id=row_id, about=about, vectors=file.resolve())
     if canonical(name) in VARIANTS:
-        return plan.row(NAMED, canonical(name))
-    for title, baseline in (BASELINES | SURVEY_BASELINES).items():
-        if canonical(title) == canonical(name):
-            return plan.row(NAMED, "vta-wgan", title=title, about=baseline.about, method=title)
+        return plan.row("named", canonical(name))
+    for baseline in BASELINES | SURVEY_BASELINES:
+        if canonical(name) in (baseline, canonical(METHODS[baseline].title)):
+            return plan.row("named", "vta-wgan", method=baseline)
     raise EaanError(
         f"There is no method named {name!r}. Give a fusion's .py file, a {' or '.join(SUFFIXES)} file of vectors, "
         f"or one of: {', '.join([*VARIANTS, *BASELINES, *SURVEY_BASELINES])}."
@@ -265,13 +246,11 @@ def noisy_data(
     planner, plan = Planner(changes or {}, seeds), []
     for deviation in (10, 50):
         for share in (0, 1 / 3, 2 / 3, 1):
-            group = f"Noise of deviation {deviation}"
+            experiment = f"noise-{deviation}"
             common: dict[str, Any] = {"x": round(100 * share), "scoring": "classification"}
             common["noise"] = Noise(deviation=deviation, share=share) if share else None
-            plan += [planner.row(group, variant, **common) for variant in ("sm", "vta", "vta-wgan")]
-            plan.append(
-                planner.row(group, "vta-wgan", 1, title=CONTROL, about="No training.", method="concatenated", **common)
-            )
+            plan += [planner.row(experiment, variant, **common) for variant in ("sm", "vta", "vta-wgan")]
+            plan.append(planner.row(experiment, "vta-wgan", 1, method="concatenated", **common))
     data = {data.name: data.fingerprint for data in datasets}
     setup = Setup(kind="noisy data", data=data, changes=planner.changes, probe_photos=None)
     return fill_table(plan, datasets, setup, out, workers or Workers(), progress)

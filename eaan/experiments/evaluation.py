@@ -15,8 +15,10 @@ from eaan.experiments.near_misses import read_near_misses
 from eaan.experiments.parts import one_at_a_time
 from eaan.model.variants import PUBLISHED_NOTE, is_published
 from eaan.progress import Progress, quiet
+from eaan.workspace.measure_table import MEASURES
+from eaan.workspace.method_table import METHODS
 from eaan.workspace.outcomes import Outcomes, ScoredPhoto, SetOutcomes
-from eaan.workspace.results import CONTROL, PARTS_GROUP, Provenance, Results, Row, Score
+from eaan.workspace.results import Provenance, Results, Row, Score
 from eaan.workspace.runs import Run
 
 
@@ -26,6 +28,8 @@ class Contender(NamedTuple):
 
 
 def scores_of(seeds: Sequence[Measures]) -> dict[str, Score]:
+    if unknown := seeds[0].keys() - MEASURES.keys():
+        raise ValueError(f"The table of measures lacks {sorted(unknown)}.")
     return {name: Score.of(np.array([seed[name] for seed in seeds], dtype=float)) for name in seeds[0]}
 
 
@@ -46,20 +50,20 @@ def _fixed(row: Row, method: Method) -> Contender:
     return Contender(row, lambda test_set: method)
 
 
-def _alone(run: Run, group: str) -> Contender | None:
+def _alone(run: Run, experiment: str) -> Contender | None:
     if not (anchor := run.config.encoders.anchor):
         return None
-    about = "The pretrained model's own vectors: their cosine, both side by side for the probe, and its own regions."
-    return _fixed(Row(name=f"{anchor.titles} alone", group=group, about=about), anchor_alone(run))
+    row = Row(id=f"pretrained:{anchor.titles}", experiment=experiment, about=METHODS["pretrained"].about)
+    return _fixed(row, anchor_alone(run))
 
 
-def _features(run: Run, name: str, group: str) -> Contender:
+def _features(run: Run, row_id: str, experiment: str) -> Contender:
     encoders = run.config.encoders
-    row = Row(name=name, group=group, about=f"The frozen features of {encoders.titles}, with no training.")
+    row = Row(id=row_id, experiment=experiment, about=f"The frozen features of {encoders.titles}, with no training.")
     return Contender(row, lambda test_set: frozen(Wholes(encoders, test_set.train or test_set.test)))
 
 
-def contenders(runs: Sequence[Run], group: str) -> list[Contender]:
+def contenders(runs: Sequence[Run], experiment: str) -> list[Contender]:
     """The runs, then each one's controls: its anchor alone, and its encoders' features side by side."""
     kinds = list(dict.fromkeys(run.config.encoders for run in runs))
     titles = [kind.titles for kind in kinds]
@@ -68,27 +72,27 @@ def contenders(runs: Sequence[Run], group: str) -> list[Contender]:
     for run in runs:
         place = kinds.index(run.config.encoders)
         which = titles[place] if titles.count(titles[place]) == 1 else f"{titles[place]}, {place + 1}"
-        features = _features(run, f"{CONTROL} ({which})" if len(kinds) > 1 else CONTROL, group)
-        own = [one for one in (_alone(run, group), features) if one]
-        controls |= {one.row.name: one for one in own}
+        features = _features(run, f"concatenated:{which}" if len(kinds) > 1 else "concatenated", experiment)
+        own = [one for one in (_alone(run, experiment), features) if one]
+        controls |= {one.row.id: one for one in own}
         data = " + ".join(record.name for record in run.config.data)
         about = f"{run.config.variant}, trained on {run.summary.training_photos:,} photos of {data}."
         if parent := run.config.parent:
             about += f" It started from {parent.name}, and has seen {run.summary.photos_seen:,} photos in all."
         if is_published(run.config.settings):
             about += f" {PUBLISHED_NOTE}"
-        row = Row(name=run.name, group=group, about=about, seeds=[run.config.seed], weights=[run.digest])
-        row.control = own[0].row.name
+        row = Row(id=f"run:{run.name}", experiment=experiment, control_id=own[0].row.id, about=about)
+        row.variant, row.seeds, row.weights = run.config.variant, [run.config.seed], [run.digest]
         scored.append(_fixed(row, of_run(run)))
     return [*scored, *controls.values()]
 
 
 def _parts(run: Run) -> Iterator[Contender]:
-    if not (alone := _alone(run, PARTS_GROUP)):
+    if not (alone := _alone(run, "parts")):
         raise EaanError(f"{run.name} has no anchor, so it has no parts to add to one.")
     yield alone
     for part, method in one_at_a_time(run):
-        yield _fixed(Row(name=part.title, group=PARTS_GROUP, about=part.about, control=alone.row.name), method)
+        yield _fixed(Row(id=part, experiment="parts", about=METHODS[part].about, control_id=alone.row.id), method)
 
 
 def evaluate(
@@ -105,7 +109,7 @@ def evaluate(
         misses = read_near_misses(near_misses, [photo for test_set in test_sets for photo in test_set.test])
         for test_set in test_sets:
             test_set.add_near_misses(misses)
-    scored = [*contenders(runs, "Runs"), *(_parts(runs[0]) if parts else ())]
+    scored = [*contenders(runs, "runs"), *(_parts(runs[0]) if parts else ())]
     outcomes = {one.name: SetOutcomes(photos=list(map(ScoredPhoto.of, one.test))) for one in test_sets}
     for done, (row, method) in enumerate(scored):
         progress("Scoring", done, len(scored))
@@ -113,7 +117,7 @@ def evaluate(
             details = Details()
             row.scores[one.name] = scores_of([measure(method(one), one, progress, details)])
             row.class_precision[one.name] = details.class_precision
-            outcomes[one.name].methods[row.name] = details.cases
+            outcomes[one.name].methods[row.id] = details.cases
     return Results(
         kind="evaluation",
         made_by=[Provenance()],

@@ -1,7 +1,6 @@
 """What is the anchor's and what is ours: a run's own weights, with our parts switched on one at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import torch
 
@@ -9,29 +8,21 @@ from eaan.experiments.methods import ALONE_SMOOTHING, Method, of_network
 from eaan.model.anchored import AnchoredNetwork
 from eaan.workspace.runs import Run
 
-
-class Part(NamedTuple):
-    title: str
-    about: str
-    gains: tuple[str, ...]  # of the anchor's Mix
-
-
-PARTS = (
-    Part("+ one small space", "Both vectors are projected to the run's width, and added for the joint vector.", ()),
-    Part("+ crowding", "A photo that is near many texts counts for less in retrieval.", ("crowding",)),
-    Part(
-        "+ the vocabulary",
-        "Its words join the joint vector, and rival a phrase for each region.",
-        ("concepts", "rivals"),
+PARTS = {  # by the id of its row, the gains of the anchor's Mix that a part switches on
+    "small-space": (),
+    "crowding": ("crowding",),
+    "vocabulary": ("concepts", "rivals"),
+    "centre-prior": ("centre",),
+    "alike-regions": ("likeness", "smoothing"),
+    "learned-branch": (
+        "learned_logits",
+        "learned_presence",
+        "learned_alone",
+        "learned_joint",
+        "learned_match",
+        "doubt",
     ),
-    Part("+ centre prior", "Regions far from the photo's centre lose a little.", ("centre",)),
-    Part("+ regions that look alike", "Regions share features by the other encoder.", ("likeness", "smoothing")),
-    Part(
-        "+ the learned branch",
-        "The trained attention, fusion and head, and doubt of a caption that does not fit: the whole run.",
-        ("learned_logits", "learned_presence", "learned_alone", "learned_joint", "learned_match", "doubt"),
-    ),
-)
+}
 
 
 def with_mix(run: Run, **gains: float) -> Method:
@@ -41,7 +32,7 @@ def with_mix(run: Run, **gains: float) -> Method:
     return of_network(network, run.config.encoders)
 
 
-def one_at_a_time(run: Run) -> Iterator[tuple[Part, Method]]:
+def one_at_a_time(run: Run) -> Iterator[tuple[str, Method]]:
     for count, part in enumerate(PARTS, 1):
-        left_out = {gain: ALONE_SMOOTHING if gain == "smoothing" else 0 for one in PARTS[count:] for gain in one.gains}
-        yield part, with_mix(run, **left_out)
+        later = [gain for gains in list(PARTS.values())[count:] for gain in gains]
+        yield part, with_mix(run, **{gain: ALONE_SMOOTHING if gain == "smoothing" else 0 for gain in later})

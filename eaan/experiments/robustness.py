@@ -17,7 +17,8 @@ from eaan.metrics.resampling import percent, with_least_spread
 from eaan.metrics.retrieval import unit
 from eaan.progress import Progress, quiet
 from eaan.training.pairs import caption_view, photo_view
-from eaan.workspace.results import Provenance, Results, Score, curve_key
+from eaan.workspace.measure_table import curve_key
+from eaan.workspace.results import Provenance, Results, Score
 from eaan.workspace.runs import Run
 
 REPEATS = 3  # of the probe
@@ -34,7 +35,7 @@ def robustness(
 ) -> Results:
     if unknown := [name for name in corruptions if name not in CORRUPTIONS]:
         raise EaanError(f"There is no corruption named {unknown[0]!r}. Choose from {', '.join(CORRUPTIONS)}.")
-    test_sets, scored = sets_for(runs, datasets, None), contenders(runs, "Robustness")
+    test_sets, scored = sets_for(runs, datasets, None), contenders(runs, "robustness")
     for test_set in test_sets:
         test_set.notes = [note for note in test_set.notes if not any(word in note for word in _NOT_MEASURED)]
         for done, (row, method) in enumerate(scored):

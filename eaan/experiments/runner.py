@@ -1,34 +1,30 @@
 """One method with one seed, trained and scored: what experiments resume by and hand to workers."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, field_validator
 
 from eaan.baselines import BASELINES, SURVEY_BASELINES
-from eaan.data.corruptions import PHOTO, SEEN_PHOTO, SEEN_TEXT, TEXT, Noise
+from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
 from eaan.encoders.catalogue import Encoders
-from eaan.encoders.photo import PHOTO_ENCODERS
-from eaan.encoders.text import TEXT_ENCODERS
 from eaan.experiments import methods, survey
-from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, prepare_set
-from eaan.experiments.fitness import FITNESS, Validation, under_damage
+from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
+from eaan.experiments.fitness import Validation, under_damage
 from eaan.experiments.labelling import classification
 from eaan.experiments.measures import embed_splits, measure
 from eaan.experiments.methods import Method, Wholes
 from eaan.experiments.parts import with_mix
-from eaan.experiments.recipes import code_digest
 from eaan.experiments.tuning import Choice, goals_of, tune
 from eaan.experiments.vectors import Vectors
+from eaan.experiments.versions import VERSIONS
 from eaan.files import Stored, digest, file_digest
-from eaan.model.anchored import NETWORKS
-from eaan.model.attention import ATTENTIONS
-from eaan.model.network import fusion_kind
 from eaan.model.settings import Settings
 from eaan.training import lineage
 from eaan.training.loop import describe_run, train
@@ -38,55 +34,57 @@ from eaan.training.trainer import Diverged, Trainer
 from eaan.workspace.results import Provenance
 from eaan.workspace.runs import find_run, open_run, read_history
 
+TRAINED = ("network", "attention-off")
+TUNED = (survey.TUNED_NETWORK, *BASELINES, *SURVEY_BASELINES)
+
 
 class RunSpec(BaseModel):
-    method: str = "network"  # or a baseline's name, survey.TUNED_NETWORK, or a control's: see `control`
+    method: str = "network"  # one of TRAINED, TUNED or CONTROLS, or "vectors"
     variant: str = "vta-wgan"
     settings: Settings
     seed: int = 0
     noise: Noise | None = None
-    scoring: str = "all"  # or "classification", or "validation" or "damage", which never read test photos
+    scoring: Literal["all", "classification", "validation", "damage"] = "all"  # the last two never read test photos
     vectors: Path | None = None  # computed elsewhere, and scored in place of any method
+    versions: dict[str, int] = Field(default_factory=VERSIONS.copy)
 
-    @property
-    def trains(self) -> bool:
-        return self.method in ("network", "uniform attention")
-
-    @property
-    def tuned(self) -> bool:
-        return self.method == survey.TUNED_NETWORK or self.method in BASELINES | SURVEY_BASELINES
+    @field_validator("method")
+    @classmethod
+    def _is_a_method(cls, method: str) -> str:
+        if method not in (*TRAINED, *TUNED, *CONTROLS, "vectors"):
+            raise ValueError(f"there is no method {method!r}")
+        return method
 
     @cached_property
+    def _inputs(self) -> list[object]:
+        """A new setting changes a key only where it is set."""
+        encoders = describe_run([], self.settings, self.variant, self.seed).encoders
+        weights = sorted((encoder.kind, encoder.revision) for encoder in encoders)
+        noise = self.noise and self.noise.model_dump()
+        return [self.settings.model_dump(exclude_defaults=True), noise, weights, self.versions["features"]]
+
+    @property
     def training_key(self) -> str:
-        """What the weights depend on, beside the data and the seed. A new setting changes it only where it is set."""
-        settings = self.settings
-        builders = {**PHOTO_ENCODERS, **TEXT_ENCODERS}
-        kinds = [ref.kind for ref in describe_run([], settings, self.variant, self.seed).encoders]
-        chosen = [NETWORKS[settings.anchor], ATTENTIONS[settings.attention], fusion_kind(settings)]
-        damage = [(PHOTO | TEXT)[name][0] for name in (*SEEN_PHOTO, *SEEN_TEXT)]
-        code = code_digest(train, *chosen, *(builders[kind] for kind in kinds), *damage)
-        return digest([settings.model_dump(exclude_defaults=True), self.noise and self.noise.model_dump(), code])
+        """What the weights depend on, beside the data and the seed."""
+        return digest([*self._inputs, self.versions["training"]])
 
     @property
     def run_name(self) -> str:
-        """A network and the same one with uniform attention share one run."""
-        return f"{self.variant}-{self.training_key[:6]}-seed{self.seed}"
+        """A network and the same one with its attention off share one run."""
+        return f"{self.variant}-{self.training_key[:8]}-seed{self.seed}"
 
     @cached_property
     def key(self) -> str:
         """What the scores depend on. Where only the scoring has changed, the stored run is scored again."""
         if self.vectors:
-            return digest([file_digest(self.vectors), code_digest(Vectors, prepare_set)])
-        code = code_digest(score, prepare_set, *(measure for _, measure in FITNESS.values()))
-        if self.tuned:
-            own = [one.fit for name, one in (BASELINES | SURVEY_BASELINES).items() if name == self.method]
-            made: list[object] = [code_digest(tuned, *own), survey.ladders_of(self.method)]
-            made.append(self.settings.model_dump(exclude_defaults=True) if own else self.training_key)
+            made: list[object] = [file_digest(self.vectors)]
+        elif self.method in BASELINES | SURVEY_BASELINES:
+            made = [self._inputs, self.versions[self.method]]
         else:
-            made = [code_digest(methods.of_run if self.trains else control), self.training_key]
-        if self.method.startswith(("default", "anchor")):  # these score the built-in run
+            made = [self.training_key]
+        if self.method in _OF_THE_DEFAULT:
             made.append(find_run("default").digest)
-        return digest([self.model_dump(exclude={"settings", "vectors"}), made, code])
+        return digest([self.method, self.variant, self.seed, self.scoring, made, self.versions["scoring"]])
 
 
 class Outcome(Stored):
@@ -104,6 +102,7 @@ class Runner:
     test_sets: Sequence[EvaluationSet]
     out: Path
     made_by: Provenance
+    run_names: Mapping[str, str] = field(default_factory=dict)  # of stored runs that go by another name than today's
 
     def file(self, spec: RunSpec) -> Path:
         return self.out / "units" / f"{spec.key}.json"
@@ -126,23 +125,24 @@ class Runner:
         if spec.vectors:
             vectors = Vectors(spec.vectors, self.datasets)
             return {one.name: vectors.measure(one) for one in self.test_sets}
-        if spec.tuned:
-            first = RunSpec.model_validate(spec.model_dump() | {"seed": 0})
+        if spec.method in TUNED:
+            first = RunSpec(**dict(spec) | {"seed": 0})
             choice_file = self.out / "units" / f"choice-{first.key}.json"
             scores, outcome.note = tuned(spec, self.datasets, self.test_sets, choice_file)
             return scores
         return score(spec, self.build(spec, outcome), self.datasets, self.test_sets, self._folder(spec))
 
     def _folder(self, spec: RunSpec) -> Path:
-        return self.out / ("runs" if spec.scoring == "all" else "scratch") / spec.run_name
+        name = self.run_names.get(spec.run_name, spec.run_name)
+        return self.out / ("runs" if spec.scoring == "all" else "scratch") / name
 
     def build(self, spec: RunSpec, outcome: Outcome) -> Method:
-        if spec.trains:
+        if spec.method in TRAINED:
             folder, settings = self._folder(spec), spec.settings
             run = train(self.datasets, folder, settings, spec.variant, spec.seed, noise=spec.noise, wait=True)
             outcome.weights = [run.digest]
             return methods.of_run(run, attend=spec.method == "network")
-        return control(spec, self.datasets)
+        return CONTROLS[spec.method](spec, self.datasets)
 
 
 def score(
@@ -165,26 +165,36 @@ def score(
     return {one.name: measure(method, one) for one in test_sets}
 
 
-def _inputs(spec: RunSpec, datasets: Sequence[Dataset]) -> tuple[Encoders, list[Photo]]:
+def _trained_with(spec: RunSpec, datasets: Sequence[Dataset]) -> tuple[Encoders, list[Photo]]:
     """The encoders and the photos of the network that this spec stands beside."""
     return describe_run([], spec.settings, spec.variant, spec.seed).encoders, choose_photos(datasets, spec.settings)[0]
 
 
-def control(spec: RunSpec, datasets: Sequence[Dataset]) -> Method:
-    encoders, photos = _inputs(spec, datasets)
-    if spec.method == "untrained":
-        origin = lineage.origin_of(spec.settings, photos, None, lineage.lender(datasets, spec.settings, None))
-        return methods.of_network(
-            Trainer(Pairs(photos, encoders, spec.settings), spec.seed, origin).averaged_network, encoders
-        )
-    if spec.method == "anchor alone":
-        return methods.anchor_alone(find_run("default"))
-    if spec.method in ("default", "default without doubt"):
-        return with_mix(find_run("default"), doubt=float(spec.method == "default"))
-    if spec.method == "mean parts":
-        return methods.mean_parts(encoders)
-    wholes = Wholes(encoders, photos)
-    return methods.frozen(wholes, photo=spec.method != "text features", text=spec.method != "photo features")
+def _untrained(spec: RunSpec, datasets: Sequence[Dataset]) -> Method:
+    encoders, photos = _trained_with(spec, datasets)
+    origin = lineage.origin_of(spec.settings, photos, None, lineage.lender(datasets, spec.settings, None))
+    trainer = Trainer(Pairs(photos, encoders, spec.settings), spec.seed, origin)
+    return methods.of_network(trainer.averaged_network, encoders)
+
+
+def _frozen(spec: RunSpec, datasets: Sequence[Dataset], photo: bool = True, text: bool = True) -> Method:
+    return methods.frozen(Wholes(*_trained_with(spec, datasets)), photo, text)
+
+
+Control = Callable[[RunSpec, Sequence[Dataset]], Method]
+_OF_THE_DEFAULT: dict[str, Control] = {
+    "pretrained": lambda spec, datasets: methods.anchor_alone(find_run("default")),
+    "built-in": lambda spec, datasets: with_mix(find_run("default"), doubt=1),
+    "default-without-doubt": lambda spec, datasets: with_mix(find_run("default"), doubt=0),
+}
+CONTROLS: dict[str, Control] = {  # what is scored with no training
+    "photo-features": partial(_frozen, text=False),
+    "text-features": partial(_frozen, photo=False),
+    "concatenated": _frozen,
+    "mean-parts": lambda spec, datasets: methods.mean_parts(_trained_with(spec, datasets)[0]),
+    "untrained": _untrained,
+    **_OF_THE_DEFAULT,
+}
 
 
 def tuned(
@@ -196,7 +206,7 @@ def tuned(
     """
     apart, validation = spec.method in BASELINES, Validation.of(datasets)
     goals = goals_of(validation, apart)
-    wholes = Wholes(*_inputs(spec, datasets)) if apart else None
+    wholes = Wholes(*_trained_with(spec, datasets)) if apart else None
 
     @cache
     def fit(seed: int, **point: float) -> survey.Fit:

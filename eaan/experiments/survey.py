@@ -28,7 +28,7 @@ from eaan.training.loop import describe_run, train
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos
 
-TUNED_NETWORK = "tuned network"
+TUNED_NETWORK = "tuned-network"
 NETWORK_LADDERS = {"fusion_rate": Ladder.around(0.2, 4), "dropout": dropout_from(0.1)}
 _CHUNK = 64
 

@@ -12,7 +12,8 @@ from eaan.errors import EaanError
 from eaan.experiments.cluster import Workers
 from eaan.experiments.evaluation import prepare_sets, scores_of
 from eaan.experiments.runner import Outcome, Runner, RunSpec
-from eaan.files import Stored, differences, digest, locked, require_unused
+from eaan.files import Stored, claim, differences, digest
+from eaan.migrations.ablations import rekey, released_runs
 from eaan.model.settings import Settings
 from eaan.progress import Progress
 from eaan.training.selection import choose_photos, identities
@@ -35,10 +36,12 @@ class Setup(Stored):
     changes: dict[str, object]  # to every variant's settings
     probe_photos: int | None
 
-    def claim(self, out: Path) -> None:
+    def recipe(self, spec: RunSpec) -> str:
+        return digest([spec.key, self.data, self.probe_photos])
+
+    def begin(self, out: Path) -> None:
         file = out / SETUP
         if not file.exists():
-            require_unused(out)
             self.write(file)
         elif changed := differences(Setup.read(file).model_dump(mode="json"), self.model_dump(mode="json")):
             raise EaanError(f"{out} holds another experiment: {'; '.join(changed)}. Undo that, or choose a new folder.")
@@ -47,7 +50,7 @@ class Setup(Stored):
 def fill_table(
     plan: Sequence[Planned], datasets: Sequence[Dataset], setup: Setup, out: Path, workers: Workers, progress: Progress
 ) -> Results:
-    """Make the rows that `out` lacks, or whose code has changed. Other rows stay, and the file is always whole."""
+    """Make the rows that `out` lacks, or whose keys have changed. Other rows stay, and the file is always whole."""
     if (out / SETUP).exists():
         datasets = [data.as_stored(set(Setup.read(out / SETUP).data.values())) for data in datasets]
         setup = setup.model_copy(update={"data": {data.name: data.fingerprint for data in datasets}})
@@ -56,17 +59,18 @@ def fill_table(
     if not scored:
         raise EaanError("No dataset has a test split with captions, so there is nothing to score on.")
     test_sets = prepare_sets(scored, trained_on, setup.probe_photos)
-    runner = Runner(datasets, test_sets, out.resolve(), Provenance())
-    with locked(out):
+    runner = Runner(datasets, test_sets, out.resolve(), Provenance(), released_runs(out))
+    with claim(out, "ablation"):
         results = Results(kind=setup.kind, made_by=[], test_sets=[test_set.record() for test_set in test_sets], rows=[])
-        setup.claim(out)
+        setup.begin(out)
         if (out / RESULTS).exists():
             results = Results.read(out / RESULTS)
+            rekey(plan, results.rows, setup, out / "units")
         for planned in plan:
-            planned.row.recipes = [digest([spec.key, setup.data, setup.probe_photos]) for spec in planned.specs]
-        places = {(one.row.group, one.row.name, one.row.x): place for place, one in enumerate(plan)}
-        current = {(row.group, row.name, row.x): row.recipes for row in results.rows}
-        plan = [one for one in plan if current.get((one.row.group, one.row.name, one.row.x)) != one.row.recipes]
+            planned.row.recipes = [setup.recipe(spec) for spec in planned.specs]
+        places = {one.row.place: place for place, one in enumerate(plan)}
+        current = {row.place: row.recipes for row in results.rows}
+        plan = [one for one in plan if current.get(one.row.place) != one.row.recipes]
         count = len(choose_photos(datasets, Settings().changed(**setup.changes))[0])
         results.trained_on = f"{count:,} photos of {' + '.join(data.name for data in datasets)}"
         # Files of vectors come first, so that a bad one fails at once; then every row's first seed.
@@ -78,13 +82,13 @@ def fill_table(
             _update(results, [planned for planned in plan if spec.key in {s.key for s in planned.specs}], runner)
             progress("Runs", done, len(specs))
         _update(results, plan, runner)
-        results.rows.sort(key=lambda row: places.get((row.group, row.name, row.x), -1))
+        results.rows.sort(key=lambda row: places.get(row.place, -1))
         results.write(out / RESULTS)
     return results
 
 
 def _update(results: Results, plan: Sequence[Planned], runner: Runner) -> None:
-    rows = {(row.group, row.name, row.x): row for row in results.rows}
+    rows = {row.place: row for row in results.rows}
     for planned in plan:
         finished = {u.seed: Outcome.read(runner.file(u)) for u in planned.specs if runner.file(u).exists()}
         measured = {seed: outcome for seed, outcome in finished.items() if outcome.measures}
@@ -95,7 +99,7 @@ def _update(results: Results, plan: Sequence[Planned], runner: Runner) -> None:
             seeds = [outcome.measures[dataset] for outcome in measured.values()]
             row.scores[dataset] = scores_of([{name: np.array(v) for name, v in seed.items()} for seed in seeds])
         row.recipes = row.recipes if len(finished) == len(planned.specs) else []
-        key = row.group, row.name, row.x
+        key = row.place
         outdated = key in rows and rows[key].recipes[:1] not in ([], planned.row.recipes[:1])
         if key not in rows or outdated or len(row.seeds) >= len(rows[key].seeds):
             rows[key] = row

@@ -1,6 +1,5 @@
 """Tables and charts of ablation results."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -9,9 +8,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from eaan.figures.glossary import higher_is_better, limits_of, measure_meaning, terms_in
+from eaan.figures.glossary import limits_of, measure_meaning, terms_in
 from eaan.figures.style import BAD, GOOD, GREY, add_band, chart, colour, plain
-from eaan.workspace.results import CONTROL, Difference, Results, Row, Score
+from eaan.workspace.measure_table import measure_of
+from eaan.workspace.method_table import REFERENCES
+from eaan.workspace.results import Difference, Results, Row, Score
 
 Scored = list[tuple[Row, Score]]
 VERDICT_COLOURS = {"better": GOOD, "worse": BAD}
@@ -49,16 +50,6 @@ class Glance(NamedTuple):
     lines: list[GlanceLine]
 
 
-def told_apart(rows: list[Row]) -> list[Row]:
-    """Number the rows whose name an earlier one has, as two runs of one folder name did in version 0.1.0."""
-    seen: Counter[str] = Counter()
-    named = []
-    for row in rows:
-        seen[row.name] += 1
-        named.append(row.model_copy(update={"name": f"{row.name} ({seen[row.name]})"}) if seen[row.name] > 1 else row)
-    return named
-
-
 def scored(rows: Sequence[Row], dataset: str, measure: str) -> Scored:
     return [(row, row.scores[dataset][measure]) for row in rows if measure in row.scores.get(dataset, {})]
 
@@ -76,7 +67,7 @@ def choices(rows: Sequence[Row]) -> list[tuple[str, str]]:
 
 
 def choice_label(dataset: str, measure: str) -> str:
-    return f"{measure} on {dataset}"
+    return f"{measure_of(measure).title} on {dataset}"
 
 
 def cell(row: Row, dataset: str, measure: str) -> str:
@@ -86,10 +77,10 @@ def cell(row: Row, dataset: str, measure: str) -> str:
 
 def reference_of(rows: Scored) -> int:
     """The row that others are compared with unless the user chooses: a run's own control, else the full model."""
-    names = [row.name for row, _ in rows]
-    controls = [row.control for row, _ in rows] + ["SigLIP 2 alone"]
-    wanted = [*controls, *(name for name in names if name.startswith("VTA+WGAN")), CONTROL]
-    return next((names.index(name) for name in wanted if name in names), 0)
+    ids, methods = [row.id for row, _ in rows], [row.method for row, _ in rows]
+    places = [ids.index(row.control_id) for row, _ in rows if row.control_id in ids]
+    places += [methods.index(method) for method in REFERENCES if method in methods]
+    return places[0] if places else 0
 
 
 def with_margin(value: float, margin: float, sign: str = "") -> str:
@@ -98,9 +89,12 @@ def with_margin(value: float, margin: float, sign: str = "") -> str:
 
 def gap_of(own: tuple[Row, Score], other: tuple[Row, Score], measure: str) -> Gap:
     (row, score), (other_row, other_score) = own, other
-    same_seeds, direction = row.seeds == other_row.seeds, higher_is_better(measure)
+    same_seeds, better = row.seeds == other_row.seeds, measure_of(measure).better
     difference = Difference.between(score, other_score, same_seeds)
-    verdict = "" if direction is None else "control" if row.is_control else difference.verdict(direction)
+    if better == "neither":
+        verdict = ""
+    else:
+        verdict = "control" if row.is_control else difference.verdict(higher_is_better=better == "higher")
     paired = same_seeds and len(score.seeds) > 1
     return Gap(row.name, difference, verdict, np.subtract(score.seeds, other_score.seeds).tolist() if paired else [])
 
@@ -110,6 +104,10 @@ def gaps_to(rows: Scored, measure: str, reference: int) -> dict[int, Gap]:
     return {place: gap_of(one, rows[reference], measure) for place, one in enumerate(rows) if place != reference}
 
 
+def _verdict_title(measure: str) -> str:
+    return f"Verdict on {measure_of(measure).title}"
+
+
 def comparison_table(rows: Scored, measure: str, reference: int, dataset: str = "") -> pd.DataFrame:
     gaps, records = gaps_to(rows, measure, reference), []
     for place, (row, score) in enumerate(rows):
@@ -117,8 +115,8 @@ def comparison_table(rows: Scored, measure: str, reference: int, dataset: str = 
         difference = with_margin(gap.difference.value, gap.difference.margin, "+") if gap else ""
         verdict = gap.verdict if gap else "reference"
         records.append((row.name, with_margin(score.value, score.margin), len(score.seeds), difference, verdict))
-    title = choice_label(dataset, measure) if dataset else measure
-    return pd.DataFrame(records, columns=["Method", title, "Seeds", "Difference", f"Verdict on {measure}"])
+    title = choice_label(dataset, measure) if dataset else measure_of(measure).title
+    return pd.DataFrame(records, columns=["Method", title, "Seeds", "Difference", _verdict_title(measure)])
 
 
 def numbers_table(rows: Scored, measure: str, reference: int, dataset: str) -> pd.DataFrame:
@@ -150,7 +148,7 @@ def pairs_table(rows: Scored, measure: str) -> pd.DataFrame:
         first, second = sorted(pair, key=lambda one: one[0].is_control)
         _, difference, verdict, _ = gap_of(first, second, measure)
         records.append((first[0].name, second[0].name, with_margin(difference.value, difference.margin, "+"), verdict))
-    return pd.DataFrame(records, columns=["Method", "Against", "Difference", f"Verdict on {measure}"])
+    return pd.DataFrame(records, columns=["Method", "Against", "Difference", _verdict_title(measure)])
 
 
 def glance(rows: Sequence[Row], reference: Row) -> Glance:
@@ -167,7 +165,7 @@ def glance(rows: Sequence[Row], reference: Row) -> Glance:
                 else:
                     cells.append((f"({score.value:.1f})" if score else "", ""))
             shown = f"{base.value:.1f}" if base else ""
-            lines.append(GlanceLine(dataset, measure, measure_meaning(measure), shown, cells))
+            lines.append(GlanceLine(dataset, measure_of(measure).title, measure_meaning(measure), shown, cells))
     return Glance(reference.name, [row.name for row in others], lines)
 
 
@@ -209,7 +207,10 @@ def difference_chart(rows: Scored, measure: str, reference: int, dataset: str) -
 def sweep_chart(rows: Scored, measure: str, setting: str) -> go.Figure:
     """Figures 6 and 7. The values are spaced evenly, since they span decades and include zero."""
     rows = sorted(rows, key=lambda pair: pair[0].x or 0)
-    figure, places = chart(280, x=setting, y=plain(measure)), [float(place) for place in range(len(rows))]
+    figure, places = (
+        chart(280, x=setting, y=plain(measure_of(measure).title)),
+        [float(place) for place in range(len(rows))],
+    )
     low, high = ([score.value + sign * score.margin for _, score in rows] for sign in (-1, 1))
     add_band(figure, places, low, high, colour(0), setting)
     figure.add_scatter(x=places, y=[score.value for _, score in rows], line_color=colour(0), showlegend=False, name="")

@@ -2,12 +2,12 @@
 
 from typing import Final, Literal, NamedTuple
 
-from eaan.workspace.results import CONTROL, MEAN_PARTS, PARTS_GROUP, SURVEY_GROUP, UNTRAINED_PUBLISHED, curve_key
+from eaan.workspace.measure_table import curve_key
 
 
 class Side(NamedTuple):
-    group: str
-    name: str
+    experiment: str
+    id: str
     measure: str = ""  # where it is not the test's own
 
 
@@ -18,7 +18,7 @@ class Contrast(NamedTuple):
     second: Side | Literal["its control", "the strongest of its group"]
     measure: str
     title: str = ""
-    among: str = ""  # for the strongest of its group: only rows whose names match this expression
+    among: tuple[str, ...] = ()  # for the strongest of its group: only these rows
 
 
 class Claim(NamedTuple):
@@ -30,20 +30,20 @@ class Claim(NamedTuple):
 
 
 STRONGEST: Final = "the strongest of its group"
-_TABLE, _PUBLISHED = "Table IV", "Table IV, published recipe"
-_FULL, _DEFAULT = Side(_TABLE, "VTA+WGAN"), Side("Runs", "default")
-_AS_PUBLISHED = Side(_PUBLISHED, "VTA+WGAN (as published)")
-_SM, _VTA = Side(_TABLE, "SM"), Side(_TABLE, "VTA")
-_INPUTS, _UNSEEN = "The published recipe and its inputs", curve_key("pair", "mean, unseen")
-_DAMAGED, _SURVEYED = Side("Robustness", "default"), Side(SURVEY_GROUP, "VTA+WGAN, tuned alike")
-_BESIDE_BASELINES = Side("Baselines", "VTA+WGAN")
-_FUSIONS = "^Joint: .*(fusion|pooling)$"
+_TABLE, _PUBLISHED = "table4", "table4-published"
+_FULL, _DEFAULT = Side(_TABLE, "vta-wgan"), Side("runs", "run:default")
+_AS_PUBLISHED = Side(_PUBLISHED, "as-published")
+_SM, _VTA = Side(_TABLE, "sm"), Side(_TABLE, "vta")
+_INPUTS, _UNSEEN = "published-inputs", curve_key("pair", "mean, unseen")
+_DAMAGED, _SURVEYED = Side("robustness", "run:default"), Side("survey", "tuned-alike")
+_BESIDE_BASELINES = Side("baselines", "vta-wgan")
+_FUSIONS = ("additive", "tensor", "bilinear")
 _CENTRE, _ON_PUBLISHED = "pointing, centre", "On the published recipe"
 
 
 def _over_the_anchor(does: str, measure: str) -> Claim:
     """Most of our parts are not trained, so the trained branch's own share stands beside the whole."""
-    learned, rest = Side(PARTS_GROUP, "+ the learned branch"), Side(PARTS_GROUP, "+ regions that look alike")
+    learned, rest = Side("parts", "learned-branch"), Side("parts", "alike-regions")
     share = Contrast(learned, rest, measure, "That the trained branch adds to our other parts")
     text = f"Our parts {does} better than SigLIP 2 alone"
     return Claim(text, "ours", Contrast(_DEFAULT, "its control", measure), (share,))
@@ -60,7 +60,9 @@ CLAIMS = (
         (
             Contrast(_DAMAGED, "its control", curve_key("pair", "lost, unseen"), "That it loses less"),
             Contrast(_DAMAGED, "its control", curve_key("photo", "mean, unseen"), "Given the photo alone"),
-            Contrast(_DAMAGED._replace(name="vta-wgan"), "its control", _UNSEEN, "The small run against its features"),
+            Contrast(
+                _DAMAGED._replace(id="run:vta-wgan"), "its control", _UNSEEN, "The small run against its features"
+            ),
         ),
         limit=(
             "It includes any lead on clean pairs. Shot and impulse noise are akin to the noise of training, "
@@ -78,10 +80,10 @@ CLAIMS = (
         "ours",
         Contrast(_FULL, _AS_PUBLISHED, "mAP"),
         tuple(
-            Contrast(_AS_PUBLISHED._replace(group=_INPUTS), Side(_INPUTS, control), "mAP", title)
+            Contrast(_AS_PUBLISHED._replace(experiment=_INPUTS), Side(_INPUTS, control), "mAP", title)
             for control, title in (
-                (MEAN_PARTS, "That the published one beats its inputs"),
-                (UNTRAINED_PUBLISHED, "That it beats its untrained self"),
+                ("mean-parts", "That the published one beats its inputs"),
+                ("published-untrained", "That it beats its untrained self"),
             )
         ),
     ),
@@ -102,24 +104,18 @@ CLAIMS = (
         Contrast(_VTA, _SM, "mAP"),
         (
             Contrast(_VTA, _SM, "few-label mAP", "With two labelled photos a class"),
-            Contrast(
-                _FULL, Side(_TABLE, "VTA+WGAN, attention off"), "mAP", "Against its own weights with attention off"
-            ),
-            Contrast(
-                Side(_PUBLISHED, "VTA (as published)"), Side(_PUBLISHED, "SM (as published)"), "mAP", _ON_PUBLISHED
-            ),
+            Contrast(_FULL, Side(_TABLE, "attention-off"), "mAP", "Against its own weights with attention off"),
+            Contrast(Side(_PUBLISHED, "published-vta"), Side(_PUBLISHED, "published-sm"), "mAP", _ON_PUBLISHED),
         ),
     ),
     Claim(
         "The adversarial prior helps classification under noise",
         "the paper's",
-        Contrast(
-            Side(f"{_TABLE}, corrupted", "VTA+WGAN, corrupted"), Side(f"{_TABLE}, corrupted", "VTA, corrupted"), "mAP"
-        ),
+        Contrast(Side(f"{_TABLE}-corrupted", "vta-wgan"), Side(f"{_TABLE}-corrupted", "vta"), "mAP"),
         (
             Contrast(
-                Side(f"{_PUBLISHED}, corrupted", "VTA+WGAN (as published), corrupted"),
-                Side(f"{_PUBLISHED}, corrupted", "VTA (as published), corrupted"),
+                Side(f"{_PUBLISHED}-corrupted", "as-published"),
+                Side(f"{_PUBLISHED}-corrupted", "published-vta"),
                 "mAP",
                 _ON_PUBLISHED,
             ),
@@ -133,7 +129,9 @@ CLAIMS = (
         (
             Contrast(_BESIDE_BASELINES, STRONGEST, "few-label mAP", "With two labelled photos a class"),
             Contrast(_BESIDE_BASELINES, STRONGEST, "text to photo R@1", "That it retrieves better"),
-            Contrast(Side("Controls", "VTA+WGAN"), Side("Controls", CONTROL), "mAP", "Against the frozen features"),
+            Contrast(
+                Side("controls", "vta-wgan"), Side("controls", "concatenated"), "mAP", "Against the frozen features"
+            ),
         ),
     ),
 )

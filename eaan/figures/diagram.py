@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from eaan.model.settings import Settings
-from eaan.model.variants import VARIANTS, canonical, variant_settings
+from eaan.model.variants import VARIANTS, variant_settings
 from eaan.workspace.results import Row
 
 NOTE = (
@@ -68,10 +68,7 @@ def changes_of(variant: str) -> tuple[str, str]:
 
 
 def variants_in(rows: list[Row]) -> list[str]:
-    """The variants that these rows are named after."""
-    titled = {variant.title: name for name, variant in VARIANTS.items()}
-    names = (titled.get(row.name.removesuffix(", corrupted"), canonical(row.name)) for row in rows)
-    return [name for name in dict.fromkeys(names) if name in VARIANTS]
+    return [name for name in dict.fromkeys(row.variant or row.id for row in rows) if name in VARIANTS]
 
 
 def changes_table(variants: list[str]) -> pd.DataFrame:

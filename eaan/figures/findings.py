@@ -1,7 +1,6 @@
 """Each claim's verdict, computed from the built-in results and studies."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import Literal, NamedTuple
 from eaan.figures.ablations import choice_label, with_margin
 from eaan.figures.claims import CLAIMS, EVOLUTION_CLAIM, STRONGEST, STUDY_LIMITS, Claim, Contrast, Side
 from eaan.figures.evolution import comparison_note
-from eaan.figures.glossary import higher_is_better, limits_of, measure_meaning, terms_in
+from eaan.figures.glossary import limits_of, measure_meaning, terms_in
 from eaan.figures.robustness import summary_title
 from eaan.model.variants import PUBLISHED_NOTE, is_published
 from eaan.workspace import registry, studies
+from eaan.workspace.measure_table import measure_of
 from eaan.workspace.results import RESULTS, SCORED_GALLERY, Difference, Results, Row, list_results
 from eaan.workspace.search_space import PAPER_GENES
 
@@ -91,7 +91,7 @@ def tally(found: list[Finding]) -> dict[str, int]:
 
 
 def _verdict(difference: Difference, measure: str) -> Verdict:
-    return _VERDICTS.get(difference.verdict(higher_is_better(measure) is not False), "unclear")
+    return _VERDICTS.get(difference.verdict(measure_of(measure).better != "lower"), "unclear")
 
 
 def _of_claim(claim: Claim, results: Mapping[str, Results]) -> Finding | None:
@@ -112,7 +112,7 @@ def _of_claim(claim: Claim, results: Mapping[str, Results]) -> Finding | None:
 
 
 def _row(results: Results, side: Side) -> Row | None:
-    return next((row for row in results.rows if (row.group, row.name) == (side.group, side.name)), None)
+    return next((row for row in results.rows if (row.experiment, row.id) == (side.experiment, side.id)), None)
 
 
 def _rival(results: Results, first: Row, contrast: Contrast, dataset: str) -> Row | None:
@@ -120,9 +120,9 @@ def _rival(results: Results, first: Row, contrast: Contrast, dataset: str) -> Ro
         return _row(results, contrast.second)
     if contrast.second == "its control":
         return results.control_of(first)
-    others = [row for row in results.rows if row.group == first.group and row is not first]
+    others = [row for row in results.rows_of(first.experiment) if row is not first]
     others = [row for row in others if contrast.measure in row.scores.get(dataset, {})]
-    others = [row for row in others if re.search(contrast.among, row.name)]
+    others = [row for row in others if row.id in contrast.among or not contrast.among]
     return max(others, key=lambda row: row.scores[dataset][contrast.measure].value, default=None)
 
 

@@ -20,6 +20,8 @@ from eaan.figures.maps import map_figure, map_points
 from eaan.figures.markup import TEMPLATES
 from eaan.figures.panel import pair_panel
 from eaan.workspace import registry, studies
+from eaan.workspace.measure_table import VIEWS
+from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.results import RESULTS, Provenance, Results, Row
 from eaan.workspace.runs import Run, list_runs, open_run
 
@@ -125,18 +127,16 @@ def _network(rows: list[Row]) -> Iterator[Block]:
 
 def _ablations(name: str, results: Results) -> Iterator[Block]:
     """Each group by its first measure, and then by all of them."""
-    for group in results.groups():
-        members = ablations.told_apart([row for row in results.rows if row.group == group])
+    for experiment in results.experiments():
+        members, (group, _, swept) = results.rows_of(experiment), EXPERIMENTS[experiment]
         if not (choices := ablations.choices(members)):
             yield Block(f"{group} ({name})", note="No run of this experiment has a score.")
             continue
         (dataset, measure), title = choices[0], f"{group} ({name})"
         rows = ablations.scored(members, dataset, measure)
         note = f"{glossary.measure_meaning(measure)} {ablations.source_note(results, dataset, members)}"
-        if group.startswith("Sweep"):
-            yield Block(
-                title, ablations.sweep_chart(rows, measure, group.split()[-1]), note=f"{ablations.SWEEP_NOTE} {note}"
-            )
+        if swept:
+            yield Block(title, ablations.sweep_chart(rows, measure, swept), note=f"{ablations.SWEEP_NOTE} {note}")
             continue
         if unscored := [row.name for row in members if not any(row.scores.values())]:
             note += f" Without a score: {'; '.join(unscored)}."
@@ -165,10 +165,9 @@ def _prior(embedded: Embedded) -> Iterator[Block]:
 
 
 def _robustness(name: str, results: Results) -> Iterator[Block]:
-    results = results.model_copy(update={"rows": ablations.told_apart(results.rows)})
     rows = [row for row in results.rows if row.name in robustness.first_shown(results)]
     for test in results.test_sets:
-        for view, given in robustness.VIEWS.items():
+        for view, given in VIEWS.items():
             yield Block(
                 f"Tested on damage: {given.lower()}, on {test.name} ({name})",
                 robustness.gap_chart(results, test.name, view),
@@ -189,10 +188,10 @@ def _robustness(name: str, results: Results) -> Iterator[Block]:
 
 def _retrained(name: str, results: Results) -> Iterator[Block]:
     for test in (test for test in results.test_sets if test.classes):
-        for group in results.groups():
-            chart = robustness.noisy_data_chart(results, group, test.name)
+        for experiment in results.experiments():
+            chart = robustness.noisy_data_chart(results, experiment, test.name)
             yield Block(
-                f"Retrained: {group.lower()} ({name})",
+                f"Retrained: {EXPERIMENTS[experiment].title.lower()} ({name})",
                 chart,
                 note=ablations.source_note(results, test.name, results.rows),
             )

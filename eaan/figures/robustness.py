@@ -10,9 +10,9 @@ from plotly.subplots import make_subplots
 from eaan.data.corruptions import CORRUPTIONS, SEEN, SEVERITIES
 from eaan.figures.ablations import gap_of, gaps_chart, scored, with_margin
 from eaan.figures.style import GREY, add_band, chart, colour, plain
-from eaan.workspace.results import Results, Row, Score, curve_key
+from eaan.workspace.measure_table import curve_key
+from eaan.workspace.results import Results, Row, Score
 
-VIEWS = {"pair": "Photo and caption", "photo": "Photo only"}
 GAP_NOTE = (
     "Each run less its own control, with the 95% interval of the paired difference over test photos: green is better, "
     "red worse, and grey no clear difference. Means are over all corruptions of a kind and their five severities. "
@@ -75,7 +75,7 @@ def curves_chart(
         keys = [curve_key(view, "clean"), *(curve_key(view, name, severity) for severity in SEVERITIES)]
         cell = {"row": place // columns + 1, "col": place % columns + 1}
         for row in rows:
-            line = _line(row, [one.name for one in results.rows].index(row.name), legend=place == 0)
+            line = _line(row, [one.id for one in results.rows].index(row.id), legend=place == 0)
             if not as_gap:
                 _add_curve(figure, line, x, [row.scores[dataset][key] for key in keys], **cell)
             elif control := results.control_of(row):
@@ -129,14 +129,12 @@ def drop_table(results: Results, rows: Sequence[Row], dataset: str, view: str) -
     return pd.DataFrame(records).fillna("")
 
 
-def noisy_data_chart(results: Results, group: str, dataset: str) -> go.Figure:
+def noisy_data_chart(results: Results, experiment: str, dataset: str) -> go.Figure:
     """Figure 4."""
     figure = chart(340, x="Photos with noise (%)", y="mAP")
-    rows = sorted(
-        scored([row for row in results.rows if row.group == group], dataset, "mAP"), key=lambda pair: pair[0].x or 0
-    )
-    for index, name in enumerate(dict.fromkeys(row.name for row, _ in rows)):
-        own = [(row, score) for row, score in rows if row.name == name]
+    rows = sorted(scored(results.rows_of(experiment), dataset, "mAP"), key=lambda pair: pair[0].x or 0)
+    for index, row_id in enumerate(dict.fromkeys(row.id for row, _ in rows)):
+        own = [(row, score) for row, score in rows if row.id == row_id]
         _add_curve(figure, _line(own[0][0], index, True), [row.x or 0 for row, _ in own], [score for _, score in own])
     return figure
 

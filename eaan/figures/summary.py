@@ -4,21 +4,8 @@ import pandas as pd
 
 from eaan.figures.ablations import cell, measures
 from eaan.figures.robustness import drop_table
-from eaan.workspace.results import Results
-
-HEADLINE = (
-    "mAP",
-    "few-label mAP",
-    "tag mAP",
-    "text to photo R@1",
-    "pointing",
-    "pointing, wrong phrase",
-    "match",
-    "effective rank",
-    "BLEU-4",
-    "parameters, millions",
-    "training seconds",
-)
+from eaan.workspace.measure_table import VIEWS, measure_of
+from eaan.workspace.results import Results, Row
 
 
 def summary_tables(results: Results) -> dict[str, pd.DataFrame]:
@@ -26,24 +13,27 @@ def summary_tables(results: Results) -> dict[str, pd.DataFrame]:
     tables: dict[str, pd.DataFrame] = {}
     for dataset in dict.fromkeys(name for row in results.rows for name in row.scores):
         if results.kind == "robustness":
-            tables |= {
-                f"{dataset}, {view}": drop_table(results, results.rows, dataset, view) for view in ("pair", "photo")
-            }
-        elif results.kind == "evaluation":
-            for place, group in enumerate(results.groups()):
-                rows = [row for row in results.rows if row.group == group]
-                names = measures(rows, dataset)
-                columns = [pd.Series([cell(row, dataset, name) for name in names], name=row.name) for row in rows]
-                table = pd.concat([pd.Series(names, name="Measure"), *columns], axis=1)
-                tables[f"{group}: {dataset}" if place else dataset] = table
-        else:
-            for group in results.groups():
-                rows = [row for row in results.rows if row.group == group and dataset in row.scores]
-                names = [name for name in measures(rows, dataset) if name in HEADLINE or dataset == "validation"]
-                share = " at {:g}%" if results.kind == "noisy data" else ""
-                records = [
-                    {"Method": row.name + share.format(row.x), **{name: cell(row, dataset, name) for name in names}}
-                    for row in rows
-                ]
-                tables |= {f"{group}: {dataset}": pd.DataFrame(records)} if records else {}
+            tables |= {f"{dataset}, {view}": drop_table(results, results.rows, dataset, view) for view in VIEWS}
+            continue
+        for place, experiment in enumerate(results.experiments()):
+            rows = [row for row in results.rows_of(experiment) if dataset in row.scores]
+            if results.kind == "evaluation":
+                tables[f"{rows[0].group}: {dataset}" if place else dataset] = _every_measure(rows, dataset)
+            elif rows:
+                tables[f"{rows[0].group}: {dataset}"] = _headline(rows, dataset, results.kind == "noisy data")
     return tables
+
+
+def _every_measure(rows: list[Row], dataset: str) -> pd.DataFrame:
+    names = measures(rows, dataset)
+    titles = pd.Series([measure_of(name).title for name in names], name="Measure")
+    columns = [pd.Series([cell(row, dataset, name) for name in names], name=row.name) for row in rows]
+    return pd.concat([titles, *columns], axis=1)
+
+
+def _headline(rows: list[Row], dataset: str, with_share: bool) -> pd.DataFrame:
+    names = [name for name in measures(rows, dataset) if measure_of(name).headline or dataset == "validation"]
+    table = pd.DataFrame({"Method": [f"{row.name} at {row.x:g}%" if with_share else row.name for row in rows]})
+    for name in names:
+        table[measure_of(name).title] = [cell(row, dataset, name) for row in rows]
+    return table

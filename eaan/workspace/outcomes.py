@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from eaan.data.dataset import Box, Photo
 from eaan.files import Stored, write_text
+from eaan.migrations.results import OUTCOMES_MIGRATIONS
 
 OUTCOMES = "outcomes.json"
 
@@ -43,10 +44,12 @@ class ScoredPhoto(BaseModel):
 
 class SetOutcomes(BaseModel):
     photos: list[ScoredPhoto]
-    methods: dict[str, Cases] = {}  # by the row's name
+    methods: dict[str, Cases] = {}  # by the row's id
 
 
 class Outcomes(Stored):
+    migrations = OUTCOMES_MIGRATIONS
+    format: int = 2
     test_sets: dict[str, SetOutcomes]
 
     def write(self, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import math
 import platform
-import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -11,30 +10,16 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from eaan.files import Stored, write_text
+from eaan.migrations.results import RESULTS_MIGRATIONS
 from eaan.workspace import registry
+from eaan.workspace.method_table import EXPERIMENTS, METHODS, row_title
 from eaan.workspace.outcomes import OUTCOMES, Outcomes
 
 RESULTS = "results.json"
 SCORED_GALLERY = "gallery-examples"  # built-in results that illustrate, and are no evidence
-PARTS_GROUP = "Our parts, one at a time"
-SURVEY_GROUP = "The survey's families"
-CONTROL = "Concatenated features"  # the row of both frozen features, with no training
-MEAN_PARTS = "Mean region and mean word"  # all that the published fusion sees, when attention is uniform
-UNTRAINED_PUBLISHED = "The published network, untrained"
-_FORMAT_1_DEFAULT = "595a42d4713c4be855e0bd23"  # its weights' digest
-_FORMAT_1_TITLES = {r" \(default\)": "", r"^Default\b": "VTA+WGAN", "on SigLIP$": "on SigLIP 1", "^Less ": "Without "}
-
-_FORMAT_1_POINTING = "Here a peak in an outer region counted at the photo's edge, which lowers pointing."
-_FORMAT_1_LIMITS = {  # by an expression for the row's group and name
-    "published|AAN$": "Here the published recipe's critic did not learn, and it saw half as many pairs as ours.",
-    "Without alignment$": "Here “Without alignment” also drops the start from CCA.",
-    "Without open fusion$": "Here “Without open fusion” also drops the warm start.",
-    "^Baselines (?!VTA)": "Here the baselines had short fits, on grids of four settings.",
-    "^Robustness": "Here contrast was blended towards grey, and not towards each channel's mean.",
-}
 
 
 def _t_95(count: float) -> float:
@@ -137,28 +122,54 @@ class Difference(BaseModel):
 
 
 class Row(BaseModel):
-    """One method."""
+    """One method in one experiment. Code knows it by its ids; the titles are for people, and for `--json`."""
 
-    name: str
-    group: str
+    id: str  # see `method_table`
+    experiment: str
+    control_id: str = ""  # of the row that stands beside this one
+    variant: str = ""  # of a finished run
     about: str = ""
     limits: list[str] = []  # known faults of this row
     seeds: list[int] = []
     weights: list[str] = []  # digests of the runs that were scored
-    control: str = ""  # the name of the row that stands beside this one
-    recipes: list[str] = []  # for each seed, a digest of the code, settings and data behind its scores
+    recipes: list[str] = []  # for each seed, a digest of the settings, data and versions behind its scores
     x: float | None = None  # the swept value, in a sweep
     scores: dict[str, dict[str, Score]] = {}  # dataset, then measure
     class_precision: dict[str, list[float]] = {}  # by dataset, the average precision of each of its classes
 
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if self.method not in METHODS or self.experiment not in EXPERIMENTS:
+            raise ValueError(f"there is no method {self.method!r} of an experiment {self.experiment!r}")
+        return self
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def name(self) -> str:
+        return row_title(self.experiment, self.id, self.x)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def group(self) -> str:
+        return EXPERIMENTS[self.experiment].title
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def control(self) -> str:
+        return self.control_id and row_title(self.experiment, self.control_id, self.x)
+
+    @property
+    def method(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
+    def place(self) -> tuple[str, str, float | None]:
+        """No two rows of a file have the same."""
+        return self.experiment, self.id, self.x
+
     @property
     def is_control(self) -> bool:
-        """Whether it is there for methods to be compared with, and is not itself on trial."""
-        if self.group == "Controls":
-            return self.name != "VTA+WGAN"
-        return self.name in (CONTROL, MEAN_PARTS, UNTRAINED_PUBLISHED, "SigLIP 2 alone") or not (
-            self.seeds or self.control
-        )
+        return METHODS[self.method].role == "control"
 
     def minus(self, other: "Row", dataset: str, measure: str) -> Difference:
         first, second = self.scores[dataset][measure], other.scores[dataset][measure]
@@ -192,7 +203,8 @@ class Provenance(BaseModel):
 
 
 class Results(Stored):
-    format: int = 2
+    migrations = RESULTS_MIGRATIONS
+    format: int = 3
     kind: Literal["evaluation", "ablation", "robustness", "noisy data"]
     made_by: list[Provenance]
     trained_on: str = ""
@@ -200,43 +212,20 @@ class Results(Stored):
     rows: list[Row]
     outcomes: Outcomes | None = Field(None, exclude=True, repr=False)  # of a fresh evaluation, for a file of their own
 
-    @model_validator(mode="after")
-    def _from_format_1(self) -> Self:
-        """There, "default" meant the run and the variant that are now `vta-wgan`, and some rows had faults."""
-        if self.format == 1:
-            for row in self.rows:
-                if self.kind in ("ablation", "noisy data"):
-                    for old, new in _FORMAT_1_TITLES.items():
-                        row.name = re.sub(old, new, row.name)
-                elif row.name == "default" and row.weights == [_FORMAT_1_DEFAULT]:
-                    row.name = "vta-wgan"
-                limits = [one for rows, one in _FORMAT_1_LIMITS.items() if re.search(rows, f"{row.group} {row.name}")]
-                points = any("pointing" in scores for scores in row.scores.values())
-                row.limits = [*limits, _FORMAT_1_POINTING] if points else limits
-                row.about = re.sub(r"^default, trained", "vta-wgan, trained", row.about)
-                row.about = re.sub(r"^The default\b", "VTA+WGAN", row.about)
-            for made in self.made_by:
-                made.command = re.sub(r"--run default\b(?![-/.])", "--run vta-wgan", made.command)
-            self.format = 2
-        return self
+    def rows_of(self, experiment: str) -> list[Row]:
+        return [row for row in self.rows if row.experiment == experiment]
 
     def control_of(self, row: Row) -> Row | None:
         """A run's control. A control has none."""
-        name = row.control or (CONTROL if row.weights else "")
-        return next((other for other in self.rows if (other.name, other.group) == (name, row.group)), None)
+        return next((other for other in self.rows_of(row.experiment) if other.id == row.control_id), None)
 
     def write(self, path: Path) -> None:
         if self.outcomes:
             self.outcomes.write(path.with_name(OUTCOMES))
         write_text(path, self.model_dump_json() + "\n")  # indented, the draws would take a line each
 
-    def groups(self) -> list[str]:
-        return list(dict.fromkeys(row.group for row in self.rows))
-
-
-def curve_key(view: str, name: str, severity: int | None = None) -> str:
-    """A robustness measure's name. The view is `pair`, or `photo` for the photo alone."""
-    return f"{view}/{name}" if severity is None else f"{view}/{name}/{severity}"
+    def experiments(self) -> list[str]:
+        return list(dict.fromkeys(row.experiment for row in self.rows))
 
 
 def list_results() -> dict[str, Path]:

@@ -36,6 +36,8 @@ def examples() -> None:
     stored = files.fresh(Outcomes.read, folder / OUTCOMES) if (folder / OUTCOMES).exists() else None
     outcomes = stored.test_sets.get(test_set.name) if stored else None
     rows = {row.name: row for row in known[name].rows}
+    if outcomes:
+        outcomes = outcomes.model_copy(update={"methods": {n: outcomes.methods[r.id] for n, r in rows.items()}})
     run = top.selectbox("Scored run", list(rows), key=url.linked("method", list(rows)))
     asked = outcomes.methods.get(run, {}) if outcomes else {}
     questions = [one for one in QUESTIONS if asked.get(one)]

@@ -19,6 +19,7 @@ from eaan.ui.common import answers, files, pair_view, url
 from eaan.ui.common.evidence import choose_measure, show_chart, show_network, show_source, show_table
 from eaan.ui.common.pair import show_credit
 from eaan.ui.common.text import errors_shown, literal, small
+from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.names import slug
 from eaan.workspace.results import Results
 from eaan.workspace.runs import Run, list_runs
@@ -27,10 +28,10 @@ USUAL = "The usual reference"
 
 
 def comparison(results: Results, top: DeltaGenerator) -> None:
-    groups = [group for group in results.groups() if not group.startswith("Sweep")] or results.groups()
+    groups = list(dict.fromkeys(row.group for row in [row for row in results.rows if row.x is None] or results.rows))
     key = url.linked("experiment", groups)
     group = top.selectbox("Experiment", groups, key=key, on_change=st.session_state.update, args=({"against": USUAL},))
-    members = ablations.told_apart([row for row in results.rows if row.group == group])
+    members = [row for row in results.rows if row.group == group]
     by_name = {row.name: row for row in members}
     for row in (row for row in results.rows if row.group in groups):
         by_name.setdefault(row.name, row)  # a name that several experiments have means its first row
@@ -78,16 +79,16 @@ def _scores(results: Results, rows: ablations.Scored, measure: str, reference: i
 
 
 def sweeps(results: Results, top: DeltaGenerator) -> None:
-    rows = [row for row in results.rows if row.group.startswith("Sweep") and row.scores]
+    rows = [row for row in results.rows if EXPERIMENTS[row.experiment].swept and row.scores]
     if not rows:
         st.info("These results have no sweeps. Choose other results above.")
         return
     dataset, measure = choose_measure(top, rows)
     grid = st.grid(3, min_column_width=260)
-    for group in dict.fromkeys(row.group for row in rows):
-        swept = ablations.scored([row for row in rows if row.group == group], dataset, measure)
+    for experiment in dict.fromkeys(row.experiment for row in rows):
+        swept = ablations.scored(results.rows_of(experiment), dataset, measure)
         with grid.container():
-            show_chart(ablations.sweep_chart(swept, measure, group.split()[-1]), group)
+            show_chart(ablations.sweep_chart(swept, measure, EXPERIMENTS[experiment].swept), experiment)
     small(ablations.SWEEP_NOTE)
     show_source(results, dataset, rows)
 

@@ -4,10 +4,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eaan.figures import robustness as charts
-from eaan.figures.ablations import told_apart
 from eaan.ui.common import url
 from eaan.ui.common.evidence import choose_results, show_chart, show_source, show_table
-from eaan.ui.common.text import literal, small
+from eaan.ui.common.text import small
+from eaan.workspace.measure_table import VIEWS
+from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.results import Results
 
 SHOWN = ["Gap to the control", "Score"]
@@ -19,9 +20,9 @@ def _choose(top: DeltaGenerator) -> tuple[Results, str, str] | None:
         return None
     names = [test.name for test in results.test_sets]
     dataset = top.selectbox("Dataset", names, key=url.linked("dataset", names), width=160)
-    key = url.linked("given", list(charts.VIEWS), label=charts.VIEWS.__getitem__)
-    top.segmented_control("Given", list(charts.VIEWS), format_func=charts.VIEWS.__getitem__, required=True, key=key)
-    return results.model_copy(update={"rows": told_apart(results.rows)}), dataset, st.session_state[key]
+    key = url.linked("given", list(VIEWS), label=VIEWS.__getitem__)
+    top.segmented_control("Given", list(VIEWS), format_func=VIEWS.__getitem__, required=True, key=key)
+    return results, dataset, st.session_state[key]
 
 
 def gaps() -> None:
@@ -57,8 +58,8 @@ def retrained() -> None:
     if not (noisy := choose_results(st.container(), "retrained", "noisy data")):
         return
     dataset, grid = next(test.name for test in noisy.test_sets if test.classes), st.grid(2, min_column_width=320)
-    for group in noisy.groups():
+    for experiment in noisy.experiments():
         with grid.container():
-            st.markdown(f"**{literal(group)}**, out of 255")
-            st.plotly_chart(charts.noisy_data_chart(noisy, group, dataset), key=group)
+            st.markdown(f"**{EXPERIMENTS[experiment].title}**, out of 255")
+            st.plotly_chart(charts.noisy_data_chart(noisy, experiment, dataset), key=experiment)
     show_source(noisy, dataset, noisy.rows)

@@ -8,11 +8,13 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
+from eaan.data.identity.copies import same_in_detail
 from eaan.data.identity.looks import look_of, near_pairs
 from eaan.data.photos import load_photo
 from eaan.data.reading import read_dataset
@@ -20,6 +22,12 @@ from eaan.home import ASSETS
 
 ROWS = 50_000
 CAPTION = "A brown dog runs along a sandy beach, chasing a red ball while two children watch it from the dunes nearby"
+COPIES: dict[str, tuple[Callable[[Image.Image], Image.Image], int]] = {  # a change, and a JPEG quality
+    "JPEG quality 20": (Image.Image.copy, 20),
+    "224 x 224": (lambda image: image.resize((224, 224)), 75),
+    "64 x 64": (lambda image: image.resize((64, 64)), 75),
+    "Mirrored": (ImageOps.mirror, 75),
+}
 
 
 def cost() -> None:
@@ -43,19 +51,24 @@ def cost() -> None:
 
 def copies(others: list[str]) -> None:
     gallery = read_dataset(ASSETS / "gallery").photos
-    photos = [*gallery, *(photo for path in others for photo in read_dataset(path).photos)]
-    looks = list({photo.content: photo.look for photo in photos if photo.look}.values())
+    paths = {photo.content: photo.path for path in others for photo in read_dataset(path).photos}
+    looks = [photo.look for photo in gallery if photo.look]
+    looks += filter(None, map(look_of, map(load_photo, paths.values())))  # reading drops those that several share
     pairs = {tuple(sorted(pair)) for pair in near_pairs(looks, looks) if pair[0] != pair[1]}
     print(f"{len(pairs)} near pairs among {len(looks):,} photos with different content")
     images = [load_photo(photo.path) for photo in gallery if photo.look]
-    for title, side, quality in (("JPEG quality 20", None, 20), ("224 x 224", 224, 75), ("64 x 64", 64, 75)):
+    for title, (change, quality) in COPIES.items():
         copied = []
         for image in images:
-            (image.resize((side, side)) if side else image).save(file := io.BytesIO(), "JPEG", quality=quality)
-            copied.append(look_of(load_photo(file.getvalue())))
-        kept = [index for index, look in enumerate(copied) if look]
-        found = near_pairs([copied[index] for index in kept], looks)
-        print(f"{title}: {sum(kept[copy] == original for copy, original in found)} of {len(gallery)} copies found")
+            file = io.BytesIO()
+            change(image).save(file, "JPEG", quality=quality)
+            copied.append(load_photo(file.getvalue()))
+        kept = {index: look for index, look in enumerate(map(look_of, copied)) if look}
+        positions = list(kept)
+        found = [index for copy, index in near_pairs(list(kept.values()), looks) if positions[copy] == index]
+        restore = ImageOps.mirror if title == "Mirrored" else Image.Image.copy
+        confirmed = sum(same_in_detail(images[index], restore(copied[index])) for index in found)
+        print(f"{title}: {len(found)} of {len(gallery)} copies found, and {confirmed} confirmed")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ class Photo:
     phrases: tuple[Phrase, ...] = ()
     credit: str = ""
     content: str = ""  # a digest that a change of metadata leaves as it is
-    look: str = ""  # a perceptual hash; empty for a plain photo
+    picture: str = ""  # the same, with the metadata that changes how it is shown: orientation and colour profile
+    look: str = ""  # a perceptual hash; empty for a plain photo, and for one that looks like a different photo
     own_number: bool = False  # the file's name only looks like a COCO or Flickr id
     columns: Cells = NO_CELLS  # the user's own, which are shown and exported, and never trained on
 

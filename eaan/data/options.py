@@ -21,6 +21,11 @@ class ReadOptions(BaseModel):
     paper_filter: bool = False  # the filtering of section IV-A
     confined: bool = False  # no path or link may lead outside the dataset's folder
 
+    @property
+    def seeks_captions(self) -> bool:
+        """Whether captions that the layout lacks may come from elsewhere."""
+        return not self.layout and self.columns.get("caption") != []
+
 
 class ChoiceError(EaanError):
     """Reading needs the user's choice. The app shows `problem` with a picker, and the message names the flag."""

@@ -1,11 +1,13 @@
 """The one photo loader, for training and uploads alike."""
 
 import io
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
@@ -27,6 +29,7 @@ _UPRIGHT = {  # by EXIF orientation
     7: "TRANSVERSE",
     8: "ROTATE_90",
 }
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")  # Pillow's names for how pixels are stored
 _SOFTWARE = "EAAN Explorer"
 
 PhotoSource = str | Path | bytes | Image.Image
@@ -124,10 +127,7 @@ def _working_size(image: Image.Image) -> tuple[int, int]:
 
 def plain(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    image.load()  # which turns a TIFF upright by itself
-    image = upright(image, orientation(image))
-    if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image)
+    image = upright(_decoded(image), orientation(image))
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGBA" if alpha else "RGB").convert("RGB")
@@ -141,11 +141,33 @@ def plain(image: Image.Image) -> Image.Image:
     return white
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scale deep greys, which Pillow would clip to white."""
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    if image.mode.startswith("I;16"):
-        white = 65535.0
-    else:  # 32-bit files do not state their range
-        white = next((top for top in (1.0, 255.0, 65535.0) if values.max() <= top), float(values.max()))
+def _decoded(image: Image.Image) -> Image.Image:
+    """The pixels, at 8 bits. Pillow would clip deep greys to white, and keep only the high bytes of deep colours."""
+    deep_colour = any(_DEEP_COLOUR.search(str(tile.args)) for tile in getattr(image, "tile", ()))
+    file = getattr(image, "filename", "") or getattr(image, "fp", None)
+    image.load()  # which turns a TIFF upright by itself
+    if image.mode.startswith(("I", "F")):
+        return _eight_bit(np.nan_to_num(np.asarray(image, np.float32)))
+    if not (deep_colour and file) or (high := np.asarray(image)[..., :3]).max() >= 64:
+        return image
+    with Image.open(file, formats=FORMATS) as again:
+        again.tile = [tile._replace(args=_other_byte(tile.args)) for tile in again.tile]
+        scaled = _eight_bit(high * np.float32(256) + np.asarray(again)[..., :3])
+    if image.mode == "RGBA":
+        scaled.putalpha(image.getchannel("A"))
+    return scaled
+
+
+def _other_byte(decoding: Any) -> Any:
+    """A decoder's arguments with the byte order reversed, so that it keeps the low bytes."""
+    if isinstance(decoding, tuple):
+        return _other_byte(decoding[0]), *decoding[1:]
+    big_endian = decoding.endswith("B") or (decoding.endswith("N") and sys.byteorder == "big")
+    return decoding[:-1] + ("L" if big_endian else "B")
+
+
+def _eight_bit(values: np.ndarray) -> Image.Image:
+    """Files do not state how many of their bits a sensor used, so white is the top of the least depth that fits."""
+    highest = float(values.max())
+    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if highest <= 2**bits - 1), highest)
     return Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))

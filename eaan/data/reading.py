@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from eaan.data.assembly.assembling import Located, assemble, labelled_by_folder, photos_of
@@ -49,18 +48,15 @@ def read_dataset(path: str | Path, options: ReadOptions | None = None, progress:
     layout, located = read_layout(folder)
     if folder.options.columns and not folder.columns:
         raise EaanError(f"Columns can be chosen for a table only, and {name} has the layout {layout!r}.")
-    photos, described = photos_of(folder, located, progress)
+    photos = photos_of(folder, located, progress)
     if not photos:
         raise EaanError(f"{name} has no usable photo. {_cause(folder, layout)}")
-    if described and _seeks_captions(folder) and not any(photo.captions for photo in photos):
-        photos = [replace(p, captions=(described[p.id],)) if p.id in described else p for p in photos]
-        folder.note("The descriptions in the photos' metadata were taken as captions", *described)
     lists_only = layout == "table" and folder.columns and not folder.columns[1]["caption"]
     if (layout in ("sidecar", "classes") or lists_only) and not any(photo.labels for photo in photos):
         photos = photos if "labels" in folder.options.columns else labelled_by_folder(folder, photos)
     if layout == "classes" and not any(photo.labels for photo in photos):
         layout = "photos"
-    return assemble(folder, name, layout, photos, located)
+    return assemble(folder, name, layout, photos, located, progress)
 
 
 def read_layout(folder: Folder) -> tuple[str, Located]:
@@ -79,7 +75,7 @@ def read_layout(folder: Folder) -> tuple[str, Located]:
         _raise_for_evident_failure(folder, bool(entries))
     located = locate(folder, entries)
     for other in (other for other in ("table", "sidecar") if list(LAYOUTS).index(other) > list(LAYOUTS).index(layout)):
-        if _seeks_captions(folder) and not any(entry.captions for group in located.values() for entry in group):
+        if folder.options.seeks_captions and not any(entry.captions for group in located.values() for entry in group):
             with suppress(ChoiceError):
                 found = locate(draft := folder.draft(), LAYOUTS[other](draft))
                 if any(entry.captions for group in found.values() for entry in group):
@@ -116,10 +112,6 @@ def open_folder(path: str | Path, options: ReadOptions | None, progress: Progres
     if beside_photos and not folder.photos and not options.confined:  # as COCO's `annotations` folder is
         folder = Folder(root.parent, f"{root.name}/{path.name}", options, progress)
     return name or folder.root.name, folder
-
-
-def _seeks_captions(folder: Folder) -> bool:
-    return not folder.options.layout and folder.options.columns.get("caption") != []
 
 
 def _raise_for_evident_failure(folder: Folder, has_photos: bool) -> None:

@@ -2,16 +2,19 @@
 
 import io
 import json
+import os
 import random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, PngImagePlugin
+from PIL import Image, ImageDraw, ImageOps, PngImagePlugin
 
+from eaan.data.assembly import inspection
 from eaan.data.dataset import known_among
-from eaan.data.identity.looks import copy_groups, look_of
 from eaan.data.photos import load_photo, save_figure
 from eaan.data.reading import read_dataset
+from eaan.errors import EaanError
+from eaan.files import file_digest
 from eaan.home import ASSETS
 
 GALLERY = sorted((ASSETS / "gallery" / "images").iterdir())
@@ -95,11 +98,85 @@ def test_plain_dark_and_drawn_photos_are_not_copies(make):
     assert read_dataset(make({f"{n}.png": encoded(image, "PNG") for n, image in enumerate(images)})).duplicates == ()
 
 
-def test_a_slow_fade_does_not_chain_two_photos_into_one(scenes):
+def test_a_slow_fade_does_not_chain_two_photos_into_one(make, scenes):
     first, last = (scene.resize((64, 64)) for scene in scenes[:2])
-    looks = [look_of(Image.blend(first, last, step / 100)) for step in range(101)]
-    groups = copy_groups(looks)
-    assert groups[looks[0]] != groups[looks[-1]] and len(set(groups.values())) < 20
+    dataset = read_dataset(make({f"{n}.png": encoded(Image.blend(first, last, n / 50), "PNG") for n in range(51)}))
+    assert 1 < max(map(len, dataset.duplicates)) < 25
+
+
+def invoice(number, _):
+    page = Image.new("RGB", (210, 280), "white")
+    draw = ImageDraw.Draw(page)
+    draw.rectangle((0, 0, 150, 40), "navy")
+    draw.rectangle((120, 220, 200, 260), "grey")
+    draw.text((15, 90), f"Invoice {1000 + 37 * number}", "black")
+    return page
+
+
+def frame(number, scene):
+    noise = np.random.default_rng(number).normal(0, 2, (scene.height, scene.width, 1))
+    shot = Image.fromarray((np.asarray(scene) + noise).clip(0, 255).astype(np.uint8))
+    ImageDraw.Draw(shot).ellipse((5 * number, 60, 5 * number + 6, 68), "red")
+    return shot
+
+
+@pytest.mark.parametrize("draw", [invoice, frame])
+def test_photos_that_differ_only_in_detail_stay_different(make, scenes, draw):
+    stated = {f"{n}.jpg": ("train", "train", "train", "val", "test")[n % 5] for n in range(20)}
+    files = {name: encoded(draw(n, scenes[2])) for n, name in enumerate(stated)}
+    dataset = read_dataset(make(files | {"t.csv": "file,split\n" + "\n".join(map(",".join, stated.items()))}))
+    assert (splits(dataset), dataset.duplicates) == (stated, ())
+    assert known_among(dataset.photos, identities(dataset.split("train"))) == [s == "train" for s in stated.values()]
+    files |= {"copy.jpg": encoded(ImageOps.mirror(draw(7, scenes[2])).resize((180, 160)))}
+    dataset = read_dataset(make(files, "without splits"))
+    assert dataset.duplicates == (("7.jpg", "copy.jpg"),)
+    counts = [f"{len(dataset.split(split))} to {split}" for split in ("train", "val", "test")]
+    assert any(", ".join(counts) in note for note in dataset.notes) and len(dataset.split("train")) > 14
+
+
+def test_mirrored_and_turned_copies_are_found_here_and_in_a_runs_record(make, scenes):
+    originals = {f"train/{n}.jpg": encoded(scene) for n, scene in enumerate(scenes)}
+    copies = {f"test/{turn}.jpg": encoded(scenes[turn].transpose(turn)) for turn in map(int, Image.Transpose)}
+    both = read_dataset(make(originals | copies))
+    assert both.duplicates == tuple((f"test/{n}.jpg", f"train/{n}.jpg") for n in range(7))
+    trained = identities(read_dataset(make(originals, "originals")).photos)
+    assert known_among(read_dataset(make(copies, "copies")).photos, trained) == [True] * 7
+
+
+def test_a_picture_changes_with_its_orientation_and_not_with_its_rating(make, scenes):
+    files = {"plain.jpg": encoded(scenes[0])}
+    for name, tag in (("rated.jpg", 0x4746), ("turned.jpg", 0x0112)):
+        exif = Image.Exif()
+        exif[tag] = 3
+        files[name] = encoded(scenes[0], exif=exif)
+    plain, rated, turned = (photo.picture for photo in read_dataset(make(files)).photos)
+    assert plain == rated != turned
+
+
+def squares(make, *colours):
+    """Files of one size and date."""
+    root = make({f"{n}.bmp": encoded(Image.new("RGB", (8, 8), colour), "BMP") for n, colour in enumerate(colours)})
+    for file in root.iterdir():
+        os.utime(file, (1e9, 1e9))
+    return root
+
+
+def test_a_change_that_keeps_size_and_date_is_noticed(make):
+    root = squares(make, "red", "blue")
+    red, blue = (photo.digest for photo in read_dataset(root).photos)
+    for old, new in (("0.bmp", "spare"), ("1.bmp", "0.bmp"), ("spare", "1.bmp")):
+        (root / old).rename(root / new)
+    assert [photo.digest for photo in read_dataset(root).photos] == [blue, red]
+    assert read_dataset(squares(make, "green")).photos[0].digest == file_digest(root / "0.bmp")
+
+
+def test_a_change_that_no_stamp_shows_fails_only_once(make, monkeypatch):
+    monkeypatch.setattr(inspection, "stamp", lambda path: [1])
+    read_dataset(squares(make, "red"))
+    root = squares(make, "blue")
+    with pytest.raises(EaanError, match="changed after the dataset was read"):
+        inspection.unchanged_bytes(read_dataset(root).photos[0])
+    assert inspection.unchanged_bytes(read_dataset(root).photos[0]) == (root / "0.bmp").read_bytes()
 
 
 SCATTERED = random.Random(0).sample(range(1, 580_000), 6)

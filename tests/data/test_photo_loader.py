@@ -73,6 +73,18 @@ def test_colour_modes(image, kind, expected):
     assert_looks_like(load_photo(saved(image, kind)), expected)
 
 
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_16_bit_files_are_scaled_to_their_real_depth(bits):
+    ramp = np.arange(256).reshape(16, 16)
+    deep = np.rint(ramp * (2**bits - 1) / 255).astype(np.uint16)
+    for kind in ("PNG", "TIFF"):
+        assert (np.asarray(load_photo(saved(Image.fromarray(deep), kind)))[..., 0] == ramp).all()
+    rows = b"".join(b"\0" + row.tobytes() for row in np.dstack([deep, deep.T, deep]).astype(">u2"))
+    chunks = [b"IHDR" + struct.pack(">IIBB3x", 16, 16, 16, 2), b"IDAT" + zlib.compress(rows), b"IEND"]
+    colour = b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    assert (np.asarray(load_photo(b"\x89PNG\r\n\x1a\n" + colour)) == np.dstack([ramp, ramp.T, ramp])).all()
+
+
 def test_a_colour_profile_whole_or_broken():
     for profile in (ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), b"broken"):
         assert_looks_like(load_photo(saved(PLAIN, "JPEG", icc_profile=profile)), PLAIN)

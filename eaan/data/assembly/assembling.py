@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from eaan.data.assembly.boxes import phrases_of
+from eaan.data.assembly.described import described
+from eaan.data.assembly.duplicates import group_copies
 from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.folder_labels import folder_labels
 from eaan.data.assembly.inspection import Facts, inspect
 from eaan.data.assembly.paper_filter import paper_filter
 from eaan.data.assembly.splits import assign_splits, listed_splits, splits_by_bytes, stated_splits
-from eaan.data.captions import MAX_CHARACTERS, clean_caption
+from eaan.data.captions import clean_caption
 from eaan.data.dataset import Cells, Dataset, Photo, Skipped
-from eaan.data.identity.looks import copy_groups
 from eaan.data.identity.published import own_numbers
-from eaan.data.source.embedded import xmp_description
 from eaan.data.source.folder import Folder, Unfit
 from eaan.data.source.names import some
 from eaan.errors import EaanError
@@ -25,21 +25,20 @@ _NO_TEXT = re.compile(r"(?i).*\.(mov|mp4|avi|mkv|m4v|mp3|wav|cr[23]|nef|arw|dng|
 Located = dict[str, list[Entry]]  # by photo id
 
 
-def photos_of(folder: Folder, located: Located, progress: Progress) -> tuple[list[Photo], dict[str, str]]:
-    """The photos that open, and the descriptions in their metadata."""
-    photos, described = [], {}
+def photos_of(folder: Folder, located: Located, progress: Progress) -> list[Photo]:
+    """The photos that open."""
+    photos, embedded = [], {}
     for (photo, group), facts in zip(located.items(), inspect(list(map(folder.path, located)), progress), strict=True):
         if isinstance(facts, str):
             for where in dict.fromkeys(entry.where for entry in group):
                 folder.skip(where, facts)
         else:
             photos.append(_photo(folder, photo, group, facts))
-            if text := _beside(folder, photo) or facts.description:
-                described[photo] = clean_caption(text[:MAX_CHARACTERS])
+            embedded[photo] = facts.metadata
     for photo in folder.photos:
         if photo not in located:
             folder.skip(photo, "No row or annotation names this photo.")
-    return photos, described
+    return described(folder, photos, embedded) if folder.options.seeks_captions else photos
 
 
 def labelled_by_folder(folder: Folder, photos: list[Photo]) -> list[Photo]:
@@ -49,16 +48,19 @@ def labelled_by_folder(folder: Folder, photos: list[Photo]) -> list[Photo]:
     return [replace(p, labels=(clean_caption(labels[p.id]),)) if p.id in labels else p for p in photos]
 
 
-def assemble(folder: Folder, name: str, layout: str, photos: list[Photo], located: Located) -> Dataset:
+def assemble(
+    folder: Folder, name: str, layout: str, photos: list[Photo], located: Located, progress: Progress
+) -> Dataset:
     if folder.options.paper_filter:
         photos = paper_filter(folder, photos)
     stated = stated_splits(folder, {p.id: {entry.split for entry in located[p.id] if entry.split} for p in photos})
     earlier = splits_by_bytes(photos, stated)
     if not any(stated.values()) and len(set().union(*(lists := listed_splits(folder)).values())) > 1:
         stated = {photo: lists.get(photo, set()) for photo in stated}
-    keys = dict(zip((photo.id for photo in photos), _copy_keys(photos), strict=True))
+    photos, copy_keys = group_copies(folder, photos, progress)
+    keys = dict(zip((photo.id for photo in photos), copy_keys, strict=True))
     own = own_numbers(keys, "flickr" in f"{layout}/{folder.root.name}/{photos[0].id}".lower() or layout == "snap")
-    splits = assign_splits(folder, photos, list(keys.values()), stated)
+    splits = assign_splits(folder, photos, copy_keys, stated)
     photos = [replace(p, split=split, own_number=p.id in own) for p, split in zip(photos, splits, strict=True)]
     if duplicates := _groups((key, photo) for photo, key in keys.items()):
         folder.note("Copies and near copies of a photo were kept in one split", *map(" = ".join, duplicates))
@@ -68,14 +70,6 @@ def assemble(folder: Folder, name: str, layout: str, photos: list[Photo], locate
     unread = _report_unread(folder, any(photo.captions for photo in photos))
     skipped = tuple(dict.fromkeys(folder.skipped))
     return Dataset(name, folder.root, layout, tuple(photos), skipped, duplicates, folder.notes, unread, earlier)
-
-
-def _beside(folder: Folder, photo: str) -> str:
-    """The description in a photo's `.xmp` file, which editors keep newer than the one inside it."""
-    for file in (file for file in folder.companions.get(photo, ()) if file.lower().endswith(".xmp")):
-        with folder.trying(file):
-            return xmp_description("\n".join(line for _, line in folder.lines(file)))
-    return ""
 
 
 def _photo(folder: Folder, photo: str, group: list[Entry], facts: Facts) -> Photo:
@@ -91,6 +85,7 @@ def _photo(folder: Folder, photo: str, group: list[Entry], facts: Facts) -> Phot
         phrases=(*(phrase for e in group for phrase in e.phrases), *boxed),
         credit="; ".join(_unique(text for e in group for text in _clean(folder, e, [e.credit]))),
         content=facts.content,
+        picture=facts.picture,
         look=facts.look,
         columns=_columns(group),
     )
@@ -122,15 +117,6 @@ def _report_unread(folder: Folder, captioned: bool) -> tuple[Skipped, ...]:
     elif not captioned:
         folder.note("No photo has a caption. The photos can be mapped and searched, but not trained on.")
     return unread
-
-
-def _copy_keys(photos: list[Photo]) -> list[str]:
-    """For each photo, the least content digest among its copies."""
-    looks = {photo.content: photo.look for photo in sorted(photos, key=lambda photo: photo.look)}
-    leaders = copy_groups(list(looks.values()))
-    least: dict[str, str] = {}
-    keys = {content: least.setdefault(leaders.get(looks[content], content), content) for content in sorted(looks)}
-    return [keys[photo.content] for photo in photos]
 
 
 def _clean(folder: Folder, entry: Entry, texts: list[str]) -> list[str]:

@@ -1,94 +1,82 @@
 """Decoding every photo once, and remembering what was learnt of those that open."""
 
-import json
 import os
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from eaan.data.dataset import Photo
 from eaan.data.identity.content import content_digest
 from eaan.data.identity.looks import look_of
 from eaan.data.photos import MAX_PIXELS, is_figure, opened, orientation, plain
-from eaan.data.source.embedded import description_in
+from eaan.data.source.embedded import Metadata, metadata_in
+from eaan.data.source.memo import recall, remember, stamp
 from eaan.errors import EaanError
-from eaan.files import file_digest
-from eaan.home import cache_dir
+from eaan.files import bytes_digest, digest, file_digest
 from eaan.progress import Progress
 
-_FILE = "photos-3.sqlite"  # raise the number when the facts change
 _BATCH = 200  # photos between two saves, so that an interrupted check keeps its work
 _SMALL_FILE = 10_000  # bytes, under which threads cost more than they save
 _SHARED_PIXELS = 30_000_000  # a larger photo is decoded while no other is
-
-_Key = tuple[bytes, int, int]  # path, size, modification time
 
 
 class Facts(NamedTuple):
     digest: str
     content: str
+    picture: str
     look: str
     width: int  # as stored, before `orientation` turns it
     height: int
     orientation: int
-    description: str
+    metadata: Metadata
 
 
 def inspect(paths: list[Path], progress: Progress) -> list[Facts | str]:
     """Each photo's facts, or why it cannot be used. A failure may pass, as a lack of memory does, so none is kept."""
-    keys = [_key(path) for path in paths]
-    known = _recall(keys)
-    new = [(path, key) for path, key in zip(paths, keys, strict=True) if key not in known]
+    stamps = {str(path): stamp(path) for path in paths}
+    earlier = {path: (was, Facts(*facts)) for path, (was, facts) in recall(stamps).items() if facts}
+    known: dict[str, Facts | str] = {path: facts for path, (was, facts) in earlier.items() if was == stamps[path]}
+    new = [path for path in stamps if path not in known]
+
+    def decode(path: str, max_pixels: int) -> Facts | str:
+        return _decode(Path(path), max_pixels, earlier[path][1] if path in earlier else None)
+
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for start in range(0, len(new), _BATCH):
             progress("Checking photos", start, len(new))
             batch = new[start : start + _BATCH]
-            shared = {key: pool.submit(_decode, path, _SHARED_PIXELS) for path, key in batch if key[1] > _SMALL_FILE}
-            known |= {key: future.result() for key, future in shared.items()}
-            known |= {key: _decode(path, MAX_PIXELS) for path, key in batch if not isinstance(known.get(key), Facts)}
-            _remember({key: known[key] for _, key in batch})
+            large = [path for path in batch if stamps[path] and stamps[path][0] > _SMALL_FILE]
+            known.update(zip(large, pool.map(decode, large, [_SHARED_PIXELS] * len(large)), strict=True))
+            known |= {path: decode(path, MAX_PIXELS) for path in batch if not isinstance(known.get(path), Facts)}
+            remember({path: (stamps[path], known[path]) for path in batch if isinstance(known[path], Facts)})
     if new:
         progress("Checking photos", len(new), len(new))
-    return [known[key] for key in keys]
+    return [known[str(path)] for path in paths]
 
 
-def _key(path: Path) -> _Key:
-    with suppress(OSError):
-        status = path.stat()
-        return os.fsencode(path), status.st_size, status.st_mtime_ns
-    return os.fsencode(path), -1, -1
+def unchanged_bytes(photo: Photo) -> bytes:
+    """The very bytes that the photo's digest names. Caches, galleries and runs all know a photo by it."""
+    try:
+        data = photo.path.read_bytes()
+    except OSError as error:
+        raise EaanError(f"{photo.path} could not be opened: {error.strerror}.") from None
+    if bytes_digest(data) != photo.digest:
+        remember({str(photo.path): ([], None)})  # on Windows, an edit in place can leave the whole stamp as it was
+        raise EaanError(f"{photo.path} changed after the dataset was read. Start again: the work so far is kept.")
+    return data
 
 
-def _decode(path: Path, max_pixels: int) -> Facts | str:
+def _decode(path: Path, max_pixels: int, earlier: Facts | None) -> Facts | str:
     try:
         with opened(path, max_pixels=max_pixels) as (image, size):
+            file = file_digest(path)
+            if earlier and earlier.digest == file:  # it was only touched, or its drive was mounted again
+                return earlier
             look = look_of(plain(image))
             if is_figure(image):
                 return f"{path.name} is a figure that EAAN Explorer drew."
-            digests = file_digest(path), content_digest(path, image)
-            return Facts(*digests, look, *size, orientation(image), description_in(image))
+            content, turn = content_digest(path, image), orientation(image)
+            picture = digest([content, turn, bytes_digest(image.info.get("icc_profile") or b"")])
+            return Facts(file, content, picture, look, *size, turn, metadata_in(image))
     except EaanError as error:
         return str(error)
-
-
-# A cache that is locked, damaged or on a full disk costs time, and nothing else.
-def _recall(keys: list[_Key]) -> dict[_Key, Facts | str]:
-    query = "SELECT facts FROM photos WHERE path = ? AND size = ? AND modified = ?"
-    with suppress(sqlite3.Error, OSError, ValueError), closing(_connect()) as database:
-        database.execute("BEGIN")
-        return {key: Facts(*json.loads(row[0])) for key in keys for row in database.execute(query, key)}
-    return {}
-
-
-def _remember(known: dict[_Key, Facts | str]) -> None:
-    rows = [(*key, json.dumps(facts)) for key, facts in known.items() if isinstance(facts, Facts)]
-    with suppress(sqlite3.Error, OSError), closing(_connect()) as database, database:
-        database.executemany("REPLACE INTO photos VALUES (?, ?, ?, ?)", rows)
-
-
-def _connect() -> sqlite3.Connection:
-    cache_dir().mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(cache_dir() / _FILE)
-    database.execute("CREATE TABLE IF NOT EXISTS photos (path PRIMARY KEY, size, modified, facts)")
-    return database

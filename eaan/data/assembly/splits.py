@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from eaan.data.dataset import Photo, Split
+from eaan.data.dataset import SPLITS, Photo, Split
 from eaan.data.source.folder import Folder
 from eaan.data.source.names import IN_TAR
 
@@ -78,14 +78,16 @@ def assign_splits(folder: Folder, photos: list[Photo], keys: list[str], stated: 
         if "test" not in splits.values():
             splits |= dict.fromkeys(others, "test")
     lacking: list[Split] = [split for split in ("test", "val") if split not in splits.values()]
-    if unnamed := copies.keys() - splits.keys():
-        splits |= _deal(unnamed, captioned, lacking)
-        how = ["went to train", f"were divided 8:1 between train and {''.join(lacking)}", "were divided 8:1:1"]
-        folder.note(f"Photos without a split ({len(unnamed):,}) {how[len(lacking)]}.")
-    elif len(lacking) == 1:
-        splits |= _deal({key for key in splits if splits[key] == "train"}, captioned, lacking)
-        if lacking[0] in splits.values():
-            folder.note(f"There was no {lacking[0]} split, so a ninth of train became {lacking[0]}.")
+    unnamed = copies.keys() - splits.keys()
+    if unnamed or len(lacking) == 1:
+        dealt = _deal(unnamed or {key for key in splits if splits[key] == "train"}, captioned, lacking)
+        splits |= dealt
+        counts = Counter(dealt[key] for key in keys if key in dealt)
+        if unnamed:
+            shares = ", ".join(f"{counts[split]:,} to {split}" for split in SPLITS if counts[split])
+            folder.note(f"Photos without a split were divided at random: {shares}.")
+        elif counts[lacking[0]]:
+            folder.note(f"There was no {lacking[0]} split, so it got {counts[lacking[0]]:,} of the training photos.")
     return [splits[key] for key in keys]
 
 

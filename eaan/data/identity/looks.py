@@ -1,4 +1,4 @@
-"""A perceptual hash, which a photo shares with its resized and recompressed copies.
+"""A perceptual hash, which a photo shares with its resized, recompressed, mirrored and turned copies.
 
 A look is `~` and 71 characters of six bits each: the 65 lowest spatial frequencies of the photo's brightness, and
 the colours of its lighter and darker parts. Runs store looks, so another recipe needs another prefix.
@@ -22,6 +22,10 @@ _BASIS[0] /= np.sqrt(2)
 _DOWN, _ACROSS = np.array([(u, v) for u in range(11) for v in range(11 - u) if u + v]).T
 # Photos' amplitudes fall with frequency. Undoing that keeps a shared horizon from outweighing the detail.
 _WEIGHTS = np.hypot(_DOWN, _ACROSS) / _SIDE
+# Mirroring a photo negates the odd frequencies along one axis, and transposing it swaps the axes.
+_SWAPS = np.eye(len(_DOWN)), (_DOWN[:, None] == _ACROSS) & (_ACROSS[:, None] == _DOWN)
+_SIGNS = [down**_DOWN * across**_ACROSS for down in (1, -1) for across in (1, -1)]
+_TURNS = np.array([swap * signs for swap in _SWAPS for signs in _SIGNS], np.float32)  # (8, 65, 65)
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -47,18 +51,19 @@ def is_look(identity: str) -> bool:
 
 
 def near_pairs(looks: Sequence[str], others: Sequence[str]) -> set[tuple[int, int]]:
-    """The positions of a look and of another that are near, in n log n time.
+    """The positions of a look and of another that are near, in any orientation, in n log n time.
 
     Each of several tables sorts the looks by the signs of random projections, which near looks mostly share, and
     only neighbours in a table are compared. So of very many copies, each is paired with some and not with all.
     """
     if not (looks and others):
         return set()
-    shapes, colours = _decoded(looks)
-    other_shapes, other_colours = (shapes, colours) if others is looks else _decoded(others)
+    stored, colours = _decoded(looks)
+    other_stored, other_colours = (stored, colours) if others is looks else _decoded(others)
     pairs: set[tuple[int, int]] = set()
-    for planes in np.random.default_rng(0).standard_normal((_TABLES, len(_DOWN), 32), np.float32):
-        keys, other_keys = (np.packbits(s @ planes > 0, axis=1).view(">u4")[:, 0] for s in (shapes, other_shapes))
+    for planes in np.random.default_rng(0).standard_normal((_TABLES, 33, len(_DOWN)), np.float32):
+        shapes, keys = _hashed(stored, planes)
+        other_shapes, other_keys = (shapes, keys) if others is looks else _hashed(other_stored, planes)
         order = np.argsort(other_keys, kind="stable")
         places = np.searchsorted(other_keys[order], keys)
         if others is looks:  # each need only meet those after it
@@ -71,24 +76,26 @@ def near_pairs(looks: Sequence[str], others: Sequence[str]) -> set[tuple[int, in
     return pairs
 
 
-def copy_groups(looks: Sequence[str]) -> dict[str, str]:
-    """Each look with the first of its group.
+def lookalikes(looks: Sequence[str]) -> list[list[int]]:
+    """The positions in each group of two or more looks that near pairs connect."""
+    pairs = [(first, second) for first, second in near_pairs(looks, looks) if first != second]
+    if not pairs:
+        return []
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
-    Two groups join only if their first looks are alike too, so the frames of a film do not chain into one photo.
-    """
-    looks = sorted(set(filter(None, looks)))
-    pairs, shapes, leaders = near_pairs(looks, looks), _decoded(looks)[0], list(range(len(looks)))
+    groups = DisjointSet(sorted({index for pair in pairs for index in pair}))
+    for pair in pairs:
+        groups.merge(*pair)
+    return sorted(map(sorted, groups.subsets()))
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            index = leaders[index]
-        return index
 
-    for pair in sorted(pairs):
-        first, second = sorted(map(leader, pair))
-        if 1 - shapes[first] @ shapes[second] <= 4 * (1 - NEAR):  # twice the distance between copies
-            leaders[second] = first
-    return {look: looks[leader(index)] for index, look in enumerate(looks)}
+def _hashed(shapes: np.ndarray, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each shape in the orientation that best suits the first plane, as its mirrored copies will be, and its key."""
+    best = (shapes @ (_TURNS @ planes[0]).T).argmax(axis=1)
+    turned = np.empty_like(shapes)
+    for number, turn in enumerate(_TURNS):
+        turned[best == number] = shapes[best == number] @ turn
+    return turned, np.packbits(turned @ planes[1:].T > 0, axis=1).view(">u4")[:, 0]
 
 
 def _decoded(looks: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

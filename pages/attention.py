@@ -16,7 +16,9 @@ panels = []
 main, compare, suggest, check = st.tabs(TABS, key=url.linked("show", TABS), on_change="rerun")
 if main.open and pair.caption:
     picture, words = main.columns([1.3, 1], gap="medium")
-    panels.append(pair_view.show_pair(view.run, pair, picture, words, "attention", opacity=opacity, any_words=True))
+    panels.append(
+        pair_view.show_pair(view.run, pair, picture, words, "attention", opacity=opacity, any_words=True, linked=True)
+    )
 elif main.open:
     with main:
         st.info("The caption is empty. Type one above to see where the model looks.", icon=":material/edit:")

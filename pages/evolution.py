@@ -6,6 +6,7 @@ from eaan.ui.common.text import errors_shown
 from eaan.ui.evolution import study_form, study_view
 from eaan.ui.shell import enter
 from eaan.workspace import registry
+from eaan.workspace.studies import JOURNAL
 
 enter()
 top = st.container(horizontal=True, vertical_alignment="bottom")
@@ -14,7 +15,7 @@ if not read_only() and (own := st.expander("Start one on your own data", key="ow
         study_form.start_form()
 
 with top:
-    folder = jobs.choose_item("Study", "studies", "study")
+    folder = jobs.choose_item("Study", "studies", "study", JOURNAL)
     st.button(
         "Start a live evolution",
         on_click=study_form.start_live,

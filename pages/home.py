@@ -19,7 +19,7 @@ with words.container(horizontal=True, vertical_alignment="bottom"):
     pair = choose_photo("Example", 190)
     st.page_link(page_file("attention"), label="**Try your own**", icon=":material/add_a_photo:")
 if pair.caption:
-    pair_view.show_pair(view.run, pair, picture, words, "home", tallest=380)
+    pair_view.show_pair(view.run, pair, picture, words, "home", tallest=380, linked=True)
 else:
     picture.html(picture_html(plain_picture(pair.photo), 380))
     words.info("This photo has no caption yet. Type one on the Attention page.", icon=":material/edit:")

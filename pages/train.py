@@ -6,7 +6,7 @@ from eaan.ui.common.card import run_card
 from eaan.ui.common.navigation import use_button
 from eaan.ui.shell import enter
 from eaan.ui.train import training
-from eaan.workspace.runs import WEIGHTS
+from eaan.workspace.runs import HISTORY, WEIGHTS
 
 enter()
 if read_only():
@@ -15,7 +15,7 @@ else:
     training.start_form()
 
 with (top := st.container(horizontal=True, vertical_alignment="bottom")):
-    folder = jobs.choose_item("Training of", "runs", "training")
+    folder = jobs.choose_item("Training of", "runs", "training", HISTORY)
     others = training.choose_others(folder) if folder else {}
 
 if folder:

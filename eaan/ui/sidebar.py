@@ -9,7 +9,7 @@ from eaan.explore.gallery import Gallery, list_galleries
 from eaan.model.variants import PUBLISHED_NOTE, is_published
 from eaan.ui.common import files, pair_view, url
 from eaan.ui.common.navigation import page_file
-from eaan.ui.common.pair import current
+from eaan.ui.common.pair import own_pair
 from eaan.ui.common.queries import star_on_map
 from eaan.ui.common.text import literal
 from eaan.ui.common.workarounds import download_button
@@ -45,7 +45,7 @@ def finish(run: Run, gallery: Gallery) -> None:
         results = _with_built_in(list_results(), [picked.get(key) for key in _RESULTS_KEYS])
         studies = _with_built_in(list_studies(), [picked.get("study")])
         examples, embedded = pair_view.report_examples(run), files.embedded(gallery, run)
-        star = star_on_map(embedded, current(), embedded.fullest_space)[0] if embedded else None
+        star = star_on_map(embedded, own_pair(), embedded.fullest_space)[0] if embedded else None
         return report_html(run, examples, embedded, results, studies, star)
 
     with st.sidebar:

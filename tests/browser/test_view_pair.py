@@ -92,8 +92,10 @@ def test_back_keeps_the_users_photo_and_a_page_change_is_one_step(visit, tmp_pat
     pick(page, "Or an example", "Your photo")
     expect(caption_box(page)).to_have_value("my dog")
     pick(page, "Or an example", "Espresso")
-    write_caption(page, "a mug on a table")
+    expect(caption_box(page)).to_have_value("a mug on a table")
     upload(page, tmp_path)
+    expect(caption_box(page)).to_have_value("")
+    pick(page, "Or an example", "Your earlier photo")
     expect(caption_box(page)).to_have_value("my dog")
 
     page.reload()
@@ -113,6 +115,10 @@ def test_the_example_is_in_the_link_and_follows_from_home(visit):
     expect(page.get_by_role("radio", name="All phrases")).to_be_checked()
     page.reload()
     expect(page.locator("img.overlay")).to_have_attribute("src", on_home)
+    page.get_by_role("radio", name="Whole caption").click()
+    expect(page).to_have_url(re.compile(r"phrase=Whole\+caption"))
+    page.reload()
+    expect(page.locator(".mapped")).to_have_text("Map of the whole caption")
 
 
 def test_a_gallerys_photo_opens_from_its_link(visit):

@@ -12,7 +12,7 @@ from eaan.explore.changes import Changes
 from eaan.explore.gallery import BUILT_IN, GALLERY, Embedded, Gallery, NeedsEmbedding, own_folder, runs_with_vectors
 from eaan.figures.markup import FIGURE_STYLE
 from eaan.figures.overlay import jpeg_url
-from eaan.ui.common import files, jobs
+from eaan.ui.common import files, jobs, url
 from eaan.ui.common.access import read_only
 from eaan.ui.common.pair import open_in_attention
 from eaan.ui.common.text import literal, show_error, without_paths
@@ -101,11 +101,11 @@ def _start(gallery: Gallery, run_folder: Path, *options: str) -> None:
 
 
 def labels_filter(gallery: Gallery) -> list[str]:
-    """One choice for each gallery, which holds across pages."""
+    """One choice for each gallery, which holds across pages and is in the URL."""
     if not gallery.labels:
         return []
-    key = f"labels-{gallery.name}"
-    return st.multiselect("Labels", gallery.labels, placeholder="All", key=key, persist_state="session")
+    key = url.linked_list(f"labels-{gallery.name}", "labels", gallery.labels)
+    return st.multiselect("Labels", gallery.labels, placeholder="All", key=key)
 
 
 def origin_note(gallery: Gallery) -> str:

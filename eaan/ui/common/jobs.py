@@ -67,13 +67,35 @@ def watch(target: Path, draw: Callable[[Path, bool], None] | None = None) -> Non
     live()
 
 
-def choose_item(label: str, kind: registry.Kind, key: str) -> Path | None:
-    """One of the items of a kind, finished or not. Unless a link names another, the page opens on a running one."""
-    folders = jobs.with_unfinished(kind, running_only=read_only())
-    running = [job for job in jobs.list_jobs() if job.state == "running" and jobs.WRITES.get(job.kind) == kind]
-    if running and url.arrived() and st.session_state.get(key) not in [job.name for job in running]:
-        st.session_state[key] = running[0].name
-    return folders.get(st.selectbox(label, list(folders), key=url.linked(key, list(folders)), width=260))
+def choose_item(label: str, kind: registry.Kind, key: str, log: str) -> Path | None:
+    """One of the items of a kind, finished or not. `log` is the file that grows while one is made.
+
+    Unless a link names another, the page opens on a running one, or on the user's latest if it has not shown that yet.
+    """
+    folders, state = jobs.with_unfinished(kind, running_only=read_only()), st.session_state
+    begun = _when_begun(folders, log)
+    running = [name for name in begun if is_running(folders[name])]
+    latest = max(running or begun, key=begun.__getitem__, default=None)
+    news = latest and (latest, begun[latest])
+    if latest and url.arrived() and state.get(key) not in running and (running or state.get(f"{key}-news") != news):
+        state[key] = latest
+    state[f"{key}-news"] = news
+    name = st.selectbox(label, list(folders), key=url.linked(key, list(folders)), width=260)
+    if latest:
+        url.show(key, name)  # a link that named none would open on the latest
+    return folders.get(name)
+
+
+def _when_begun(folders: dict[str, Path], log: str) -> dict[str, float]:
+    """The time of each item that the user made themselves: its job's, or else its log's."""
+    by_job = {job.target: job.born for job in jobs.list_jobs()}
+    times = {}
+    for name, folder in folders.items():
+        if folder in by_job:
+            times[name] = by_job[folder]
+        elif (folder / log).exists() and not registry.is_built_in(folder) and folder.parent.name != "winners":
+            times[name] = (folder / log).stat().st_mtime
+    return times
 
 
 @contextmanager

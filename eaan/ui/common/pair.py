@@ -18,7 +18,7 @@ from eaan.ui.common.navigation import page_file
 from eaan.ui.common.text import show_error, small
 from eaan.ui.common.workarounds import compact_uploader
 
-UPLOAD, OPENED, SCORED = "your-photo", "from-the-gallery", "from-the-results"
+UPLOAD, EARLIER, OPENED, SCORED = "your-photo", "your-earlier-photo", "from-the-gallery", "from-the-results"
 MAX_MEGABYTES = 200
 
 
@@ -27,7 +27,9 @@ class _Pairs:
     """Each photo has a caption of its own, so typing for one cannot overwrite another's."""
 
     chosen: str
-    held: dict[str, Pair] = field(default_factory=dict)  # the upload, a gallery's photo, and edited examples
+    held: dict[str, Pair] = field(default_factory=dict)  # all but the examples, as they came
+    typed: dict[str, str] = field(default_factory=dict)  # the user's captions, by the photo's name
+    starred: str = ""  # the user's own pair, which looking at another does not replace
     opened: str = ""  # that gallery's name and the photo's id, as a link holds them
     uploads: int = 0
     refusal: EaanError | None = None  # of an upload or a caption
@@ -37,7 +39,20 @@ class _Pairs:
         url.withdraw("example")
 
     def __getitem__(self, name: str) -> Pair:
+        pair = self.as_it_came(name)
+        return pair.captioned(self.typed[name]) if name in self.typed else pair
+
+    def as_it_came(self, name: str) -> Pair:
         return self.held.get(name) or example_pair(name)
+
+    def hold(self, name: str, pair: Pair) -> None:
+        """Choose a new photo. If the user's own pair had its place, that pair stays as their earlier photo."""
+        if name == self.starred or (name == UPLOAD and name in self.held):
+            self.held[EARLIER], self.starred = self[name], EARLIER
+            self.typed.pop(EARLIER, None)
+        self.held[name] = pair
+        self.typed.pop(name, None)
+        self.choose(name)
 
 
 def title_of(name: str) -> str:
@@ -63,7 +78,7 @@ def _follow_link(pairs: _Pairs) -> None:
         _open(pairs, gallery, row)
     elif linked := url.asked("example"):
         name = linked.lower().replace(" ", "-")
-        if name == UPLOAD:
+        if name in (UPLOAD, EARLIER):
             raise EaanError("An uploaded photo is not kept after a reload, and is in no link: upload it again.")
         if name == SCORED:
             raise EaanError("A photo from the results is not kept after a reload: open it again from Ablations.")
@@ -85,21 +100,23 @@ def current() -> Pair:
     return pairs[pairs.chosen]
 
 
-def own_photo() -> Pair | None:
-    """The user's upload and its caption, whichever photo is chosen."""
-    return _pairs().held.get(UPLOAD)
+def own_pair() -> Pair:
+    """What the Map's star and the report show: the user's upload or else their caption, if they have given one."""
+    pairs = _pairs()
+    return pairs[pairs.starred or pairs.chosen]
+
+
+def is_in_link() -> bool:
+    """Whether the link gives the current pair whole. It never holds an upload or a typed caption."""
+    pairs = _pairs()
+    return pairs.chosen not in (UPLOAD, EARLIER, SCORED, *pairs.typed)
 
 
 def _open(pairs: _Pairs, gallery: Gallery, row: int) -> None:
     record = gallery.table.iloc[row]
-    pairs.held[OPENED] = Pair(
-        load_photo(gallery.path(row)),
-        clean_caption(record["caption"]),
-        record["credit"],
-        model_labelled=gallery.name == BUILT_IN,
-    )
+    photo, caption = load_photo(gallery.path(row)), clean_caption(record["caption"])
+    pairs.hold(OPENED, Pair(photo, caption, record["credit"], model_labelled=gallery.name == BUILT_IN))
     pairs.opened = f"{gallery.name}/{record['id']}"
-    pairs.choose(OPENED)
 
 
 def open_in_attention(gallery: Gallery, row: int) -> None:
@@ -110,8 +127,7 @@ def open_in_attention(gallery: Gallery, row: int) -> None:
 
 def open_scored(pair: Pair) -> None:
     """Go to Attention with a test photo, and the words that it was asked about."""
-    _pairs().held[SCORED] = pair
-    _pairs().choose(SCORED)
+    _pairs().hold(SCORED, pair)
     st.switch_page(page_file("attention"), query_params={"show": "Phrases"})
 
 
@@ -125,58 +141,73 @@ def _take_upload(key: str) -> None:
     except EaanError as error:
         pairs.refusal = error
         return
-    if own := own_photo():
-        caption = own.caption
-    elif current().example and not current().model_labelled:  # typed first, for the photo that now arrives
-        caption = current().caption
-    else:
-        caption = ""
-    pairs.held[UPLOAD] = Pair(photo, caption)
-    pairs.choose(UPLOAD)
+    # Before the first upload, words typed over an example's are taken to be for the photo that now arrives.
+    typed_first = UPLOAD not in pairs.held and pairs.chosen in examples()
+    pairs.hold(UPLOAD, Pair(photo, pairs.typed.get(pairs.chosen, "") if typed_first else ""))
+    pairs.starred = UPLOAD
 
 
-def _take_choice() -> None:
+def _take_choice(starring: bool) -> None:
     pairs = _pairs()
     pairs.choose(st.session_state["chosen-photo"])
-    if pairs.chosen in examples():  # it comes with its own caption again
-        pairs.held.pop(pairs.chosen, None)
+    if starring and pairs.starred:
+        pairs.starred = pairs.chosen
 
 
 def _take_caption(name: str) -> None:
     pairs = _pairs()
     try:
-        pairs.held[name] = pairs[name].captioned(st.session_state["caption"])
+        caption = clean_caption(st.session_state["caption"])
     except EaanError as error:
         pairs.refusal = error
+        return
+    pairs.typed[name] = caption
+    if caption == pairs.as_it_came(name).caption:
+        _restore_caption(name)
+    elif name in (UPLOAD, EARLIER) or UPLOAD not in pairs.held:
+        pairs.starred = name
 
 
-def choose_photo(label: str, width: int = 200) -> Pair:
-    """A list of the user's own photo, those opened from a gallery and from results, and the examples."""
+def _restore_caption(name: str) -> None:
     pairs = _pairs()
-    names = [*(name for name in (UPLOAD, OPENED, SCORED) if name in pairs.held), *examples()]
-    st.session_state["chosen-photo"] = pairs.chosen
+    pairs.typed.pop(name, None)
+    if pairs.starred == name and UPLOAD not in pairs.held:
+        pairs.starred = ""
+
+
+def _name_shown(starring: bool) -> str:
+    pairs = _pairs()
+    return pairs.starred if starring and pairs.starred else pairs.chosen
+
+
+def choose_photo(label: str, width: int = 200, starring: bool = False) -> Pair:
+    """A list of the user's own photos, those opened from a gallery and from results, and the examples."""
+    pairs = _pairs()
+    names = [*(name for name in (UPLOAD, EARLIER, OPENED, SCORED) if name in pairs.held), *examples()]
+    st.session_state["chosen-photo"] = _name_shown(starring)
     st.selectbox(
         label,
         names,
         format_func=title_of,
         key="chosen-photo",
         on_change=_take_choice,
+        args=(starring,),
         persist_state="session",
         width=width,
     )
-    return current()
+    return pairs[_name_shown(starring)]
 
 
-def pair_bar() -> Pair:
-    """Choose or upload a photo, and type a caption, which may be empty."""
-    pairs = _pairs()
+def pair_bar(starring: bool = False) -> Pair:
+    """Choose or upload a photo, and type a caption, which may be empty. `starring` shows and sets `own_pair`."""
+    pairs, name = _pairs(), _name_shown(starring)
     key = f"upload-{pairs.uploads}"
     compact_uploader()
-    with st.container(horizontal=True, key="pair-bar"):
+    with st.container(horizontal=True, vertical_alignment="bottom", key="pair-bar"):
         st.file_uploader(
             "Your own photo", key=key, on_change=_take_upload, args=(key,), max_upload_size=MAX_MEGABYTES, width=120
         )
-        pair = choose_photo("Or an example")
+        pair = choose_photo("Or an example", starring=starring)
         if st.session_state.get("caption") != pair.caption:  # at every rerun, it would wipe what is being typed
             st.session_state["caption"] = pair.caption
         st.text_input(
@@ -184,10 +215,13 @@ def pair_bar() -> Pair:
             pair.caption,  # for a box that the browser draws late: see `url.linked`
             key="caption",
             on_change=_take_caption,
-            args=(pairs.chosen,),
+            args=(name,),
             placeholder="Describe the photo, then press Enter",
             persist_state="session",
         )
+        if name in pairs.typed and name not in (UPLOAD, EARLIER):
+            about = "Go back to the caption that came with this photo."
+            st.button("Reset", on_click=_restore_caption, args=(name,), help=about, icon=":material/undo:")
     with st.container():  # always there, so that a message does not move what follows to another place
         if pairs.refusal:
             show_error(pairs.refusal)

@@ -13,8 +13,8 @@ from eaan.figures import panel
 from eaan.figures.markup import caption_html, legend_html, picture_html, score_html
 from eaan.figures.overlay import OPACITY, SIDE, overlay
 from eaan.figures.panel import Focus, Panel, Picked, Picture
-from eaan.ui.common import answers
-from eaan.ui.common.pair import current
+from eaan.ui.common import answers, url
+from eaan.ui.common.pair import current, is_in_link, own_pair
 from eaan.ui.common.text import errors_shown, literal
 from eaan.workspace.runs import Run
 
@@ -37,7 +37,22 @@ def phrase_label(phrase: PhraseMap, colour: str | None = None) -> str:
     return f':color[●]{{foreground="{colour}"}} {literal(phrase.text)}' if colour else literal(phrase.text)
 
 
-def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words: bool) -> Focus:
+def _keep_focus_in_link(names: dict[str | int, str], map_key: str, words_key: str, word_count: int) -> None:
+    """The chosen phrase by its text, or the picked words by their places in the caption."""
+    state, (first, *_) = st.session_state, names
+    phrase, words = url.asked("phrase"), url.asked("words")
+    places = [int(place) for place in (words or "").split("-") if place in map(str, range(word_count))]
+    if places and is_in_link():
+        state[map_key], state[words_key] = None, places
+    elif phrase and is_in_link():
+        state[map_key], state[words_key] = url.option_named("phrase", phrase, list(names), names.__getitem__, first), []
+    chosen = state.get(map_key)
+    if is_in_link():
+        url.show("phrase", "" if chosen in (None, first) else names[chosen])
+        url.show("words", "-".join(map(str, sorted(state.get(words_key, [])))) if word_count else "")
+
+
+def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words: bool, linked: bool) -> Focus:
     """A phrase, all of them or the whole caption; or any words, which take the place of that choice."""
     labels: dict[str | int, str] = {"phrases": "All phrases"} if found.phrases else {}
     labels |= {index: phrase_label(phrase, panel.phrase_colour(index)) for index, phrase in enumerate(found.phrases)}
@@ -47,10 +62,15 @@ def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words
 
     def take_map() -> None:
         state[words_key] = []
+        url.withdraw("phrase")
 
     def take_words() -> None:
         state[map_key] = None
 
+    words = panel.word_spans(pair.caption, len(found.words)) if any_words else []
+    if linked:
+        names = {key: found.phrases[key].text if isinstance(key, int) else label for key, label in labels.items()}
+        _keep_focus_in_link(names, map_key, words_key, len(words))
     if state.get(map_key) is None and not (any_words and state.get(words_key)):
         state[map_key] = first
     chosen = st.pills(
@@ -59,11 +79,11 @@ def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words
         format_func=labels.__getitem__,
         key=map_key,
         on_change=take_map,
+        persist_state="session",
         label_visibility="collapsed",
         wrap=True,
     )
     if any_words:
-        words = panel.word_spans(pair.caption, len(found.words))
         picked = st.expander("Pick any words", type="compact").pills(
             "Words to map",
             range(len(words)),
@@ -71,6 +91,7 @@ def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words
             format_func=lambda index: literal(words[index].text[:40]) + "\u200b" * index,  # pills go by their labels
             key=words_key,
             on_change=take_words,
+            persist_state="session",
             label_visibility="collapsed",
             wrap=True,
         )
@@ -91,10 +112,11 @@ def show_pair(
     tallest: int = 420,
     opacity: float = OPACITY,
     any_words: bool = False,
+    linked: bool = False,
 ) -> Panel | None:
     """Each phrase shows as soon as it is located. Returns what is on screen, or None after a message.
 
-    `name` keeps apart the widgets of two views.
+    `name` keeps apart the widgets of two views. A `linked` view has its chosen phrase in the URL.
     """
     photo, caption, choices, score = _Slot(picture), _Slot(words), words.container(gap="xsmall"), _Slot(words)
 
@@ -107,7 +129,7 @@ def show_pair(
     with words.container(), errors_shown():
         found = answers.explain(run, pair, meanwhile)
         with choices:
-            focus = _choose_focus(run, pair, found, name, any_words)
+            focus = _choose_focus(run, pair, found, name, any_words, linked)
         shown = panel.pair_panel(run, pair, found, focus, opacity)
         photo.show(picture_html(shown.picture, tallest))
         caption.show(caption_html(shown.caption))
@@ -118,10 +140,11 @@ def show_pair(
 
 
 def report_examples(run: Run) -> list[tuple[Pair, Explanation]]:
-    """The chosen pair and the examples, explained for the report."""
-    chosen = current()
-    pairs = [chosen] if chosen.caption else []
-    pairs += [one for one in example_pairs()[:REPORTED_EXAMPLES] if one.example != chosen.example]
+    """The user's own pair, the one last looked at, and the examples, explained for the report."""
+    by_photo: dict[str, Pair] = {}
+    for one in (own_pair(), current(), *example_pairs()[:REPORTED_EXAMPLES]):
+        by_photo.setdefault(one.photo_key, one)
+    pairs = [one for one in by_photo.values() if one.caption]
     return [(one, answers.explain(run, one)) for one in pairs]
 
 

@@ -4,6 +4,8 @@ Streamlit's own `bind="query-params"` and `st.query_params` push a history entry
 so a page change would take several presses of Back to undo. Pages use this module in their place.
 """
 
+import csv
+import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -119,7 +121,7 @@ def linked(
         if value not in options:
             wanted, value = (label(value) if everywhere and value else wanted), default
         if wanted:
-            value = _option(key, wanted, options, label, value)
+            value = option_named(key, wanted, options, label, value)
     if options is not None or state.get(key) != value:
         state[key] = value
     place.values[key] = value
@@ -127,7 +129,25 @@ def linked(
     return key
 
 
-def _option(key: str, wanted: str, options: Sequence[Any], label: Callable[[Any], str], otherwise: Any) -> Any:
+def linked_list(key: str, parameter: str, options: Sequence[str]) -> str:
+    """Like `linked`, for a choice of any number of texts. The URL holds them as a row of CSV, under `parameter`."""
+    place, state = _place(), st.session_state
+    values = state.get(key, place.values.get(key, []))
+    if values != place.values.get(key):
+        withdraw(parameter)
+    wanted = asked(parameter)
+    if wanted:
+        names = next(csv.reader([wanted.replace("\r", " ").replace("\n", " ")]))
+        values = [option_named(parameter, name, options, str, None) for name in names]
+    state[key] = place.values[key] = [value for value in dict.fromkeys(values) if value in options]
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(state[key])
+    show(parameter, row.getvalue())
+    return key
+
+
+def option_named(key: str, wanted: str, options: Sequence[Any], label: Callable[[Any], str], otherwise: Any) -> Any:
+    """The option that a link names. If there is none, the page says so."""
     exact = [option for option in options if label(option) == wanted]
     alike = [option for option in options if wanted.casefold() in (label(option).casefold(), str(option).casefold())]
     if exact or alike:

@@ -72,7 +72,7 @@ def show_map(embedded: Embedded) -> None:
         space: Space = st.session_state[key]
         by, labels = _choose_colour(embedded), tuple(labels_filter(gallery))
         with st.popover("Your pair", icon=":material/star:"), st.container(width=620):
-            pair = pair_bar()
+            pair = pair_bar(starring=True)
 
     scene = _map_scene(embedded, space, labels, by)
     absent = int(gallery.with_labels(list(labels)).sum()) - len(scene.rows)

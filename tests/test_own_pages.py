@@ -274,3 +274,31 @@ def test_the_download_button_fetches_a_dataset_and_makes_its_gallery(tmp_path, m
     assert counts(app.run())["Captions"] == "3"
     click(app, "Use this gallery")
     assert app.selectbox(key="gallery").value == "coco-val2017"
+
+
+def test_visitors_see_no_failure_and_the_owner_dismisses_it(cli, monkeypatch):
+    cli("evaluate", "mistyped")
+    with monkeypatch.context() as hosted:
+        hosted.setattr(sys, "argv", ["app.py", "--read-only"])
+        assert not open_page("ablations").error
+    app = open_page("ablations")
+    assert "mistyped" in app.error[0].value
+    click(app, "Dismiss")
+    assert (list(app.error), jobs.list_jobs()) == ([], [])
+
+
+def test_choices_hold_while_a_study_finds_better_individuals(monkeypatch):
+    shutil.copytree(ASSETS / "studies" / "recorded", folder := registry.folder_for("studies", "mine"))
+    app = open_page("workspace")
+    app.selectbox(key="item").select("study: mine").run()
+    (winner,) = (folder / "winners").iterdir()
+    shutil.copytree(winner, registry.folder_for("runs", "another"))
+    assert app.run().selectbox(key="item").value == "study: mine"
+
+    app = open_page("evolution", study="mine")
+    shown = labelled(app.button, "Use this winner").id
+    better = shutil.copytree(winner, winner.with_name("99"))
+    monkeypatch.setattr(studies, "winner_folder", lambda *_: better)
+    assert labelled(app.run().button, "Use this winner").id == shown  # or a click that is on its way would be lost
+    click(app, "Use this winner")
+    assert app.session_state["run"] == "mine-winner-99"

@@ -1,7 +1,7 @@
 """The most memory that the app's process takes: `python -m benchmarks.memory`.
 
 It opens the pages, then uses every hub encoder that is on disk, twice round, as visitors who change runs would.
-All are in float32, which is the worst case.
+With EAAN_PRECISION=float32 it is the worst case.
 """
 
 import resource
@@ -11,7 +11,7 @@ from itertools import product
 from PIL import Image
 from streamlit.testing.v1 import AppTest
 
-from eaan.encoders.catalogue import ENCODERS, resolve
+from eaan.encoders.catalogue import BUILT_IN
 from eaan.encoders.downloads import missing
 from eaan.encoders.loading import photo_encoder, text_encoder
 from eaan.home import APP_ROOT
@@ -27,13 +27,13 @@ def main() -> None:
     for page in ("attention", "map", "search", "ablations", "robustness", "evolution"):
         app.switch_page(f"pages/{page}.py").run()
     report("The pages")
-    refs = [resolve(kind, entry.modality) for kind, entry in ENCODERS.items() if entry.revision]
-    for _, ref in product(range(2), [ref for ref in refs if not missing([ref])]):
-        if ENCODERS[ref.kind].modality == "photo":
-            photo_encoder(ref)([photo_encoder(ref).prepare(Image.new("RGB", (640, 480)))] * 4)
+    on_disk = [spec for spec in BUILT_IN.values() if spec.revision and spec.hub_files and not missing([spec.hub_files])]
+    for _, spec in product(range(2), on_disk):
+        if spec.modality == "photo":
+            photo_encoder(spec)([photo_encoder(spec).prepare(Image.new("RGB", (640, 480)))] * 4)
         else:
-            text_encoder(ref)([f"a photo of {number} dogs" for number in range(8)])
-        report(ref.kind)
+            text_encoder(spec)([f"a photo of {number} dogs" for number in range(8)])
+        report(spec.kind)
 
 
 if __name__ == "__main__":

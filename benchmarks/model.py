@@ -20,13 +20,13 @@ from eaan.data.phrases import noun_phrases
 from eaan.data.reading import read_dataset
 from eaan.device import CPU, has_bfloat16
 from eaan.encoders import live
-from eaan.encoders.base import Encoded, fetch
+from eaan.encoders.base import Encoded
 from eaan.encoders.cache import cached
-from eaan.encoders.catalogue import Encoders, resolve
-from eaan.encoders.extraction import photo_features, precision
-from eaan.encoders.loading import photo_encoder, text_encoder
-from eaan.encoders.photo import PhotoEncoder
-from eaan.encoders.text import TextEncoder
+from eaan.encoders.catalogue import resolve
+from eaan.encoders.extraction import photo_features
+from eaan.encoders.loading import features_key, photo_encoder, text_encoder
+from eaan.encoders.sources import location_of
+from eaan.encoders.spec import EncoderPair, Encoders
 from eaan.files import file_digest
 from eaan.home import ASSETS, cache_dir, workspace
 from eaan.model.settings import Settings
@@ -34,7 +34,7 @@ from eaan.training.pairs import Pairs
 from eaan.training.trainer import Trainer
 
 PHOTO, TEXT = resolve("dinov2", "photo"), resolve("minilm", "text")
-ENCODERS = Encoders((PHOTO,), (TEXT,))
+ENCODERS = Encoders(EncoderPair(PHOTO, TEXT))
 BARE = "the bare float32 encoder"
 
 
@@ -60,7 +60,7 @@ def explaining() -> Iterator[Ratio]:
 
     model, photos = eaan.load(), _photos()
     unseen, shown = iter(photos), load_photo(photos[-1].path)
-    minilm, siglip = (fetch(ref, "config.json").parent for ref in model.run.config.encoders.text)
+    minilm, siglip = map(location_of, model.encoders.text.values())
     small, large, dinov2 = BertModel.from_pretrained(minilm), SiglipModel.from_pretrained(siglip), _bare(1)
     tokenizers = [Tokenizer.from_file(str(folder / "tokenizer.json")) for folder in (minilm, siglip)]
     tokenizers[0].enable_padding()
@@ -110,19 +110,18 @@ def epoch() -> Iterator[Ratio]:
     trainer = Trainer(Pairs(photos, ENCODERS, Settings(corrupted_share=0)), 0)
     batch = photos[: trainer.settings.batch]
     phrases = [" ".join(photo.captions[0].split()[:3]) for photo in batch]
-    for dtype in dict.fromkeys([torch.float32, precision()]):
-        see, read = photo_encoder(PHOTO, dtype), text_encoder(TEXT, dtype)
+    see, read = photo_encoder(PHOTO), text_encoder(TEXT)
 
-        def uncached(see: PhotoEncoder = see, read: TextEncoder = read) -> None:
-            for first in range(0, len(batch), 8):
-                see([see.prepare(load_photo(photo.path)) for photo in batch[first : first + 8]])
-            read([photo.captions[0] for photo in batch])
-            read(phrases)
-            trainer.advance()
+    def uncached() -> None:
+        see([see.prepare(load_photo(photo.path)) for photo in batch])
+        read([photo.captions[0] for photo in batch])
+        read(phrases)
+        trainer.advance()
 
-        ours, theirs = medians(lambda: [trainer.advance() for _ in range(10)], uncached, repeats=1)
-        yardstick = f"the same with {str(dtype).removeprefix('torch.')} encoders at each step"
-        yield Ratio("A training step from the cache", ours / 10, yardstick, theirs, "at least 25× faster")
+    ours, theirs = medians(lambda: [trainer.advance() for _ in range(10)], uncached, repeats=1)
+    yield Ratio(
+        "A training step from the cache", ours / 10, "the same, encoding at each step", theirs, "at least 25× faster"
+    )
 
 
 def scaling() -> Iterator[Ratio]:
@@ -133,7 +132,7 @@ def scaling() -> Iterator[Ratio]:
     keys = [photo.digest for photo in photos]
     cached(
         PHOTO,
-        str(precision()),
+        features_key(PHOTO),
         keys,
         lambda key: 196,
         lambda missing: itertools.repeat(random, -(-len(missing) // 128)),

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize, scale
 
 from eaan.baselines import BASELINES, SURVEY_BASELINES, cmdn, dcca, dspn, linear_cca, m_dbm, rbm
-from eaan.baselines.base import Ladder, Pairs
+from eaan.baselines.base import Ladder, PooledPairs
 from eaan.baselines.rbm import RBM
 from eaan.baselines.training import seeded
 from eaan.errors import EaanError
@@ -31,7 +31,7 @@ def synthetic(photos, p=48, t=32, most_captions=3, noise=0.5):
         clean = scale(rows @ rng.normal(size=(6, width)))
         return scale(clean + noise * rng.normal(size=clean.shape)).astype(np.float32)
 
-    return Pairs(view(latent, p), view(latent[owner], t), owner), latent
+    return PooledPairs(view(latent, p), view(latent[owner], t), owner), latent
 
 
 def fit(name, pairs, dim, steps, seed=0):
@@ -44,7 +44,7 @@ def test_learns_a_shared_latent(name):
     pairs, latent = synthetic(600)
     seen = pairs.owner < 500
     steps = 100 if name == "cmdn" else 60  # its early stages train for only a share of these
-    embed = fit(name, Pairs(pairs.photo[:500], pairs.text[seen], pairs.owner[seen]), 16, steps)
+    embed = fit(name, PooledPairs(pairs.photo[:500], pairs.text[seen], pairs.owner[seen]), 16, steps)
     views = embed(pairs.photo, pairs.text[:600])
     similarity = normalize(views.photo[500:]) @ normalize(views.text[500:]).T
     assert (similarity.argmax(1) == np.arange(100)).mean() > 0.2  # chance is 0.01
@@ -135,7 +135,7 @@ def test_sampling_pairs_distinct_photos_with_their_own_captions():
 @pytest.mark.parametrize(("photos", "owner"), [(1, [0, 0]), (3, [0, 1]), (2, [0, 2]), (2, [0, 1, 1])])
 def test_unusable_pairs_are_refused(photos, owner):
     with pytest.raises(EaanError):
-        Pairs(np.ones((photos, 3)), np.ones((2, 3)), np.array(owner))
+        PooledPairs(np.ones((photos, 3)), np.ones((2, 3)), np.array(owner))
 
 
 def test_cca_correlations_match_scikit_learn():
@@ -152,8 +152,8 @@ def test_cca_correlations_match_scikit_learn():
 def test_cca_weighs_a_photo_as_training_draws_it():
     pairs, _ = synthetic(50, p=8, t=6, most_captions=1)
     sixteen, eight = (np.r_[np.arange(50), np.zeros(count - 1, int)] for count in (16, 8))  # 16 ** 0.75 is 8
-    captioned = Pairs(pairs.photo, pairs.text[sixteen], sixteen)
-    copied = Pairs(pairs.photo[eight], pairs.text[eight], np.arange(len(eight)))
+    captioned = PooledPairs(pairs.photo, pairs.text[sixteen], sixteen)
+    copied = PooledPairs(pairs.photo[eight], pairs.text[eight], np.arange(len(eight)))
     np.testing.assert_allclose(*(linear_cca.solve(p, 4, 0.1, 1)[2] for p in (captioned, copied)), atol=1e-5)
 
 

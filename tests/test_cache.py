@@ -9,21 +9,22 @@ import torch
 
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import cached
-from eaan.encoders.catalogue import EncoderRef, resolve
+from eaan.encoders.catalogue import resolve
 from eaan.encoders.extraction import photo_features
+from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 from eaan.files import file_digest
-from eaan.home import APP_ROOT, cache_dir
+from eaan.home import cache_dir
 from eaan.workspace.cache import cache_size
 
-REF = EncoderRef(kind="fake", revision="", whole_dim=2, part_dim=3)
+REF = EncoderSpec(kind="fake", family="timm", title="", revision="", pooled_dim=2, token_dim=3)
 
 
 @pytest.fixture(autouse=True)
-def released_cache(tmp_path, monkeypatch):
-    """What 0.1.0 cached for the keys 3, 1 and 2 of `features`."""
+def filled_cache(tmp_path, monkeypatch):
+    """With the keys 3, 1 and 2."""
     monkeypatch.setenv("EAAN_HOME", str(tmp_path / "home"))
-    shutil.copytree(APP_ROOT / "tests" / "released" / "cache", cache_dir())
+    features("312")
     return next(cache_dir().glob("features/*"))
 
 
@@ -40,12 +41,12 @@ def features(keys, during=lambda: None):
             during()
 
     found = cached(REF, "", list(keys), lambda key: max(1, int(key)), compute).take(slice(None))
-    for key, whole, parts, mask in zip(keys, *found, strict=True):
+    for key, whole, parts, mask in zip(keys, found.pooled, found.tokens, found.mask, strict=True):
         assert (torch.cat([whole.half(), parts[mask].flatten()]) == torch.tensor(int(key) / 10).half()).all()
     return "".join(computed)
 
 
-def test_a_released_cache_is_still_used():
+def test_a_filled_cache_is_still_used():
     assert features("3124") == "4"
 
 
@@ -54,27 +55,27 @@ def test_a_record_of_true_zeros_is_computed_once():
 
 
 @pytest.mark.parametrize(("kept_bytes", "lost"), [(None, "312"), (0, "312"), (25, "12"), (47, "2")])
-def test_lost_values_are_extracted_again(released_cache, kept_bytes, lost):
-    file = released_cache / "values.f16"
+def test_lost_values_are_extracted_again(filled_cache, kept_bytes, lost):
+    file = filled_cache / "values.f16"
     file.unlink() if kept_bytes is None else os.truncate(file, kept_bytes)
     assert features("4") == "4"
     assert (features("3124"), features("3124")) == (lost, "")
 
 
-def test_values_that_the_released_version_turned_to_zeros_are_extracted_again(released_cache):
-    (released_cache / "values.f16").write_bytes(bytes(48))
+def test_values_that_turned_to_zeros_are_extracted_again(filled_cache):
+    (filled_cache / "values.f16").write_bytes(bytes(48))
     assert features("312") == "312"
 
 
-def test_values_cut_off_during_an_extraction_are_never_returned(released_cache):
+def test_values_cut_off_during_an_extraction_are_never_returned(filled_cache):
     with pytest.raises(EaanError, match="was changed while"):
-        features("3145", lambda: os.truncate(released_cache / "values.f16", 0))
+        features("3145", lambda: os.truncate(filled_cache / "values.f16", 0))
     assert "3" in features("3145")
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: b"x" * 5000, lambda data: data[:4096] + b"x" * 8192])
-def test_a_damaged_index_heals(released_cache, damage):
-    index = released_cache / "index.sqlite"
+def test_a_damaged_index_heals(filled_cache, damage):
+    index = filled_cache / "index.sqlite"
     index.write_bytes(damage(index.read_bytes()))
     assert (features("213"), features("213")) == ("213", "")
 
@@ -121,14 +122,14 @@ def test_a_photo_replaced_during_extraction_is_not_stored_under_its_old_digest(s
     photo = replace(first, path=path, digest=file_digest(path))
     with pytest.raises(EaanError, match=r"photo\.jpg changed"):
         photo_features(ref, [photo], lambda *report: shutil.copy(second.path, path))
-    one, other = photo_features(ref, [first, second]).whole()
+    one, other = photo_features(ref, [first, second]).pooled()
     assert torch.cosine_similarity(one, other, dim=0) < 0.99
 
 
-def test_clearing_removes_all_that_we_wrote_and_nothing_else(cli, released_cache, tmp_path):
+def test_clearing_removes_all_that_we_wrote_and_nothing_else(cli, filled_cache, tmp_path):
     ours = ["photos-1.sqlite", "built-in-gallery/.lock", f"built-in-gallery/{'a' * 12}-{'b' * 24}.safetensors"]
     theirs = ["notes.txt", "photos-2024.sqlite", "features/mine/values.f16", "built-in-gallery/mine.safetensors"]
-    theirs += [f"features/{released_cache.name}/notes.txt", "../runs/mine/config.json", "../../elsewhere/values.f16"]
+    theirs += [f"features/{filled_cache.name}/notes.txt", "../runs/mine/config.json", "../../elsewhere/values.f16"]
     for name in ours + theirs:
         (cache_dir() / name).parent.mkdir(parents=True, exist_ok=True)
         (cache_dir() / name).write_text("abc")
@@ -136,7 +137,7 @@ def test_clearing_removes_all_that_we_wrote_and_nothing_else(cli, released_cache
     links[f"features/dinov2-{'0' * 12}"] = tmp_path / "elsewhere"
     for name, target in links.items():
         (cache_dir() / name).symlink_to(target)
-    size = 9 + 48 + (released_cache / "index.sqlite").stat().st_size
+    size = 9 + 48 + (filled_cache / "index.sqlite").stat().st_size
     assert cache_size() == cli("cache", "clear", "--json")["freed_bytes"] == size
     assert cache_size() == 0
     assert not any((cache_dir() / name).exists() for name in ours)

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
-import torch
 from huggingface_hub import constants
 
 from eaan.encoders import loading
-from eaan.encoders.catalogue import ENCODERS, resolve
+from eaan.encoders.catalogue import resolve
 from eaan.encoders.downloads import HubFiles, fetch, fetch_all, list_repository, missing
 from eaan.errors import EaanError
 from tests.mock_hub import COMMIT, running_hub, socks_proxy
@@ -50,9 +49,9 @@ def fake_encoders(monkeypatch):
     """The kinds that were built, in order."""
     built = []
 
-    def build(ref, dtype):
+    def build(ref, location):
         built.append(ref.kind)
-        return SimpleNamespace(kind=ref.kind)
+        return SimpleNamespace(kind=ref.kind, bytes=loading.KEPT_BYTES // 4)
 
     monkeypatch.setattr(loading, "_load", build)
     monkeypatch.setattr(loading, "_loaded", OrderedDict())
@@ -125,7 +124,7 @@ def test_what_a_stopped_download_left_is_removed(hub, tmp_path):
 
 
 def test_a_small_encoder_does_not_wait_for_a_large_one(hub, fake_encoders, until):
-    hub.faults[ENCODERS["siglip2"].repository] = ["stall"]
+    hub.faults[SIGLIP2.repository] = ["stall"]
     with ThreadPoolExecutor() as threads:
         large = threads.submit(loading.photo_encoder, SIGLIP2)
         until(lambda: hub.requests)
@@ -136,13 +135,11 @@ def test_a_small_encoder_does_not_wait_for_a_large_one(hub, fake_encoders, until
 
 
 def test_the_encoders_in_memory_are_bounded(fake_encoders, monkeypatch):
-    monkeypatch.setattr(loading, "download", lambda refs: None)
+    monkeypatch.setattr(loading, "location_of", lambda spec: None)
     default = [SIGLIP2, SIGLIP2_TEXT, DINOV2, MINILM]
-    for ref in default * 2:
-        loading.photo_encoder(ref, torch.float32)
-    assert fake_encoders == [ref.kind for ref in default]
+    for spec in default * 2:
+        loading.photo_encoder(spec)
+    assert fake_encoders == [spec.kind for spec in default]
     loading.photo_encoder(resolve("siglip", "photo"))
     loading.text_encoder(resolve("siglip-text", "text"))
-    assert [ref.kind for ref, _ in loading._loaded] == ["dinov2", "minilm", "siglip", "siglip-text"]
-    loading.text_encoder(SIGLIP2_TEXT, torch.bfloat16)  # it is read in float32 first
-    assert [ref.kind for ref, _ in loading._loaded] == ["siglip2-text"]
+    assert [encoder.kind for encoder in loading._loaded.values()] == ["dinov2", "minilm", "siglip", "siglip-text"]

@@ -245,8 +245,8 @@ def test_the_defences_and_the_published_controls_are_scored(small, tmp_path, mon
     spec = runner.RunSpec(method="mean-parts", settings=Settings())
     method, test_set = runner.CONTROLS["mean-parts"](spec, [small]), prepare_set(small, set())
     photos, texts = test_set.features(method.encoders, test_set.test)
-    (regions,), (words,) = (side.take(slice(1), "cpu") for side in (photos, texts))
-    expected = np.r_[regions.parts[0].mean(0), words.parts[0].mean(0)]
+    regions, words = (side.own.take(slice(1)).to("cpu") for side in (photos, texts))
+    expected = np.r_[regions.tokens[0].mean(0), words.tokens[0].mean(0)]
     np.testing.assert_allclose(method.embed(photos, texts)[0], expected, atol=1e-4)
 
 

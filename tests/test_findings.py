@@ -107,7 +107,7 @@ def test_the_diagram_shows_one_change_for_an_ablation():
     assert changes_of("vta-wgan") == ("", "")
     assert changes_of("vta-gan") == ("WGAN prior", "GAN prior")
     assert changes_of("no-alignment") == ("alignment", "")
-    assert changes_of("closed-fusion") == ("skip and whole features", "")
+    assert changes_of("closed-fusion") == ("skip and pooled vectors", "")
     assert terms_in(["sm"]).startswith("SM: ") and not terms_in(["small"])
 
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 import eaan
 from eaan.encoders.photo import PhotoEncoder
-from eaan.encoders.text import TextEncoder
+from eaan.encoders.text import TransformerEncoder
 from eaan.errors import EaanError
 from eaan.home import ASSETS
 from eaan.metrics.pointing import peak
@@ -133,9 +133,11 @@ def test_a_cut_caption_is_counted_and_warned_of(model):
 
 def test_only_new_photos_and_texts_are_encoded(model, monkeypatch):
     model.explain(DOG, "a dog on a sofa")
-    encoded, encode = [], TextEncoder.__call__
+    encoded, encode = [], TransformerEncoder.__call__
     monkeypatch.setattr(PhotoEncoder, "__call__", lambda *_: pytest.fail("the photo was encoded again"))
-    monkeypatch.setattr(TextEncoder, "__call__", lambda self, texts: encoded.extend(texts) or encode(self, texts))
+    monkeypatch.setattr(
+        TransformerEncoder, "__call__", lambda self, texts: encoded.extend(texts) or encode(self, texts)
+    )
     model.locate(DOG, "a sofa")
     eaan.load("vta").explain(DOG, "a dog on a sofa")
     assert encoded == []

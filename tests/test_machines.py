@@ -17,9 +17,9 @@ from packaging.requirements import Requirement
 
 from eaan import device, files
 from eaan.cli import main
-from eaan.encoders import extraction
-from eaan.encoders.base import Encoded
+from eaan.encoders.base import Tower
 from eaan.encoders.catalogue import resolve
+from eaan.encoders.runtime import Runtime
 from eaan.errors import EaanError
 from eaan.home import APP_ROOT
 
@@ -44,20 +44,10 @@ def test_a_bad_device_gets_a_message(monkeypatch, name):
         device.best_device()
 
 
-def test_extraction_waits_for_its_turn_on_the_device(monkeypatch, tmp_path):
+def test_an_encoder_waits_for_its_turn_on_the_device():
     encoding = threading.Event()
-
-    class Encoder:
-        read = staticmethod(str.split)
-
-        def __call__(self, texts):
-            encoding.set()
-            return Encoded(torch.ones(1, 384), torch.ones(1, 1, 384), torch.ones(1, 1, dtype=torch.bool))
-
-    monkeypatch.setenv("EAAN_HOME", str(tmp_path))
-    monkeypatch.setattr(extraction, "text_encoder", lambda ref, dtype: Encoder())
-    extraction.precision()
-    other = threading.Thread(target=extraction.text_features, args=(resolve("minilm", "text"), ["dog"]))
+    tower = Tower(torch.nn.Identity(), lambda ids: encoding.set() or (ids, ids))
+    other = threading.Thread(target=Runtime(resolve("minilm", "text"), tower), args=(torch.ones(1, 1),))
     with device.device_lock():
         other.start()
         assert not encoding.wait(0.5)

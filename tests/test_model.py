@@ -1,22 +1,24 @@
 """Section III against plain reference computations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from scipy.special import expit, logsumexp, softmax
 
 from eaan.encoders.base import Encoded, padded
-from eaan.encoders.catalogue import EncoderRef, Encoders
+from eaan.encoders.spec import EncoderPair, EncoderSpec
 from eaan.errors import EaanError
 from eaan.model import adversarial, attention, losses
 from eaan.model.dropout import dropout
-from eaan.model.network import Network
+from eaan.model.eaan import EAAN
 from eaan.model.settings import Settings
 from eaan.model.variants import VARIANTS, variant_settings
 from eaan.training.trainer import make_optimiser
 
-PHOTO = EncoderRef(kind="dinov2", revision="", whole_dim=10, part_dim=6)
-TEXT = EncoderRef(kind="minilm", revision="", whole_dim=8, part_dim=8)
+PHOTO = EncoderSpec(kind="dinov2", family="timm", title="", revision="", pooled_dim=10, token_dim=6)
+TEXT = EncoderSpec(kind="minilm", family="timm", title="", revision="", pooled_dim=8, token_dim=8)
 LENGTHS = (5, 2, 3)
 
 
@@ -26,19 +28,19 @@ def seeded():
 
 
 def inputs():
-    photos = Encoded(torch.randn(3, 10), torch.randn(3, 196, 6), torch.ones(3, 196, dtype=torch.bool))
+    photos = Encoded(torch.randn(3, 10), torch.randn(3, 196, 6), torch.ones(3, 196, dtype=torch.bool), 14)
     return photos, padded(torch.randn(3, 8), [torch.randn(length, 8) for length in LENGTHS])
 
 
 def network_of(variant, **changes):
-    return Network(variant_settings(variant, **changes), Encoders((PHOTO,), (TEXT,))).eval().requires_grad_(False)
+    return EAAN(variant_settings(variant, **changes), EncoderPair(PHOTO, TEXT)).eval().requires_grad_(False)
 
 
 class Fused:
     def __init__(self, network, photos, texts, attend=True):
-        sides = network.read_photos(photos), network.read_texts(texts)
-        self.regions, self.words, self.evidence, _ = network.attention(*sides, attend)
-        self.vector = network.joint(*sides, attend)
+        sides = network.encode_photos({"own": photos}), network.encode_texts({"own": texts})
+        self.regions, self.words, self.evidence, *_ = network.attention(*sides, attend)
+        self.vector = network(*sides, attend)
 
 
 def affine(layer, x):
@@ -77,10 +79,10 @@ def test_published_network_follows_equations_1_to_15(attend):
     network, (photos, texts) = network_of("as-published"), inputs()
     fused = Fused(network, photos, texts, attend)
     for row, length in enumerate(LENGTHS):
-        regions, words = photos.parts[row].numpy(), texts.parts[row, :length].numpy()
+        regions, words = photos.tokens[row].numpy(), texts.tokens[row, :length].numpy()
         both_ways = np.hstack([lstm(network.word_lstm, words), lstm(network.word_lstm, words[::-1], "_reverse")[::-1]])
         alpha = branch(network.visual, regions, lstm(network.text_lstm, words)[-1]) if attend else np.full(196, 1 / 196)
-        beta = branch(network.textual, both_ways, photos.whole[row].numpy()) if attend else np.full(length, 1 / length)
+        beta = branch(network.textual, both_ways, photos.pooled[row].numpy()) if attend else np.full(length, 1 / length)
         vector = tanh_mlp(network.fusion.mlp, np.concatenate([alpha @ regions, beta @ both_ways]))
         np.testing.assert_allclose(fused.regions[row], alpha, atol=1e-6)
         np.testing.assert_allclose(fused.words[row, :length], beta, atol=1e-6)
@@ -99,7 +101,7 @@ def test_published_sizes_are_the_papers():
 def test_repaired_logits_are_a_scaled_cosine():
     network, (photos, texts) = network_of("vta-wgan", smoothing=0), inputs()
     fused = Fused(network, photos, texts)
-    query, regions = affine(network.visual.context, texts.whole[1].numpy()), photos.parts[1].numpy()
+    query, regions = affine(network.visual.context, texts.pooled[1].numpy()), photos.tokens[1].numpy()
     cosines = regions @ query / np.linalg.norm(regions, axis=1) / np.linalg.norm(query)
     np.testing.assert_allclose(fused.regions[1], softmax(attention.SCALE * cosines), atol=1e-5)
 
@@ -107,9 +109,9 @@ def test_repaired_logits_are_a_scaled_cosine():
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_padding_gets_no_attention_and_changes_nothing(variant):
     network, (photos, texts) = network_of(variant), inputs()
-    loud = texts._replace(parts=texts.parts.masked_fill(~texts.mask[..., None], 50))
+    loud = replace(texts, tokens=texts.tokens.masked_fill(~texts.mask[..., None], 50))
     fused = Fused(network, photos, loud)
-    short = Encoded(texts.whole[1:2], texts.parts[1:2, :2], texts.mask[1:2, :2])
+    short = Encoded(texts.pooled[1:2], texts.tokens[1:2, :2], texts.mask[1:2, :2])
     alone = Fused(network, photos.take([1]), short)
     assert (fused.words[~texts.mask] == 0).all()
     torch.testing.assert_close(fused.words.sum(1), torch.ones(3))
@@ -123,12 +125,12 @@ def test_hinge_is_equation_13(asymmetric):
     network, (photos, texts) = network_of("as-published", asymmetric=asymmetric, margin=0.7), inputs()
     unrelated = torch.tensor([[False, True, False], [False, False, True], [False, False, False]])
     found, _ = losses.generator_losses(
-        network, None, losses.Batch([photos], [texts], unrelated, None, unrelated, None, None)
+        network, None, losses.Batch({"own": photos}, {"own": texts}, unrelated, None, unrelated, None, None)
     )
 
     def score(photo, text, attend):
-        pair = network.read_photos(photos.take([photo])), network.read_texts(texts.take([text]))
-        return network.siamese(network.joint(*pair, attend)).item()
+        pair = network.encode_photos({"own": photos.take([photo])}), network.encode_texts({"own": texts.take([text])})
+        return network.siamese(network(*pair, attend)).item()
 
     expected = [max(0, 0.7 - score(row, row, True) + score(row, row + 1, not asymmetric)) for row in (0, 1)]
     assert list(found) == ["hinge"]
@@ -137,7 +139,7 @@ def test_hinge_is_equation_13(asymmetric):
 
 def test_all_pairs_is_a_soft_maximum_of_each_pairs_logits():
     network, (photos, texts) = network_of("vta-wgan"), inputs()
-    words, queries = network.read_texts(texts), network.read_photos(photos).query
+    words, queries = network.encode_texts({"own": texts}), network.encode_photos({"own": photos}).query
     scores = losses.all_pairs(words, queries)
     for text, length in enumerate(LENGTHS):
         logits = (words.keys[text, :length] @ queries.T).numpy() / attention.SOFTNESS

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import eaan
 from eaan.api.training import plan_run
-from eaan.cli.shared import changes_of
 from eaan.errors import EaanError
 from eaan.home import ASSETS
 from eaan.model.settings import Settings
@@ -69,8 +68,8 @@ def test_a_foreign_config_gets_a_message(copy, foreign):
 
 def test_a_newer_format_and_a_missing_run(copy, tmp_path):
     file = copy() / CONFIG
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 3}))
-    with pytest.raises(EaanError, match="newer format version 3"):
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 4}))
+    with pytest.raises(EaanError, match="newer format version 4"):
         open_run(file.parent)
     with pytest.raises(EaanError, match=r"no run named 'nope'.*default"):
         find_run("nope")
@@ -78,7 +77,8 @@ def test_a_newer_format_and_a_missing_run(copy, tmp_path):
         find_run(tmp_path)
 
 
-def test_the_released_default_gives_the_outputs_that_it_gave(tmp_path):
+def test_the_released_default_gives_the_outputs_that_it_gave(tmp_path, monkeypatch):
+    monkeypatch.setenv("EAAN_PRECISION", "float32")
     folder = shutil.copytree(ASSETS / "runs" / "vta-wgan", tmp_path / "old", ignore=lambda *_: [CALIBRATION])
     shutil.copy(RELEASED / "run" / CONFIG, folder)
     model, expected = eaan.load(folder), json.loads((RELEASED / "run" / "outputs.json").read_text())
@@ -93,8 +93,23 @@ def test_the_released_default_gives_the_outputs_that_it_gave(tmp_path):
     assert model.run.config.settings == Settings(steps=300)  # so the defaults never change
 
 
-def test_released_switches_become_choices():
-    assert Settings().changed(open_fusion="false", cosine_attention=False) == Settings(fusion="tanh", attention="gated")
+def test_the_default_gives_the_outputs_of_format_2(monkeypatch):
+    """They were computed in float32 by the release that wrote its files."""
+    monkeypatch.setenv("EAAN_PRECISION", "float32")
+    model, expected = eaan.load(), json.loads((RELEASED / "run" / "default-outputs.json").read_text())
+    photo, caption = ASSETS / "gallery" / "images" / "espresso.webp", "A cup, on a red saucer."
+    found = model.explain(photo, caption, phrases=False)
+    assert model.run.digest == expected.pop("digest")
+    outputs = vars(found) | {"photo": model.embed(photo), "text": model.embed(captions=caption)}
+    for name, values in expected.items():
+        np.testing.assert_allclose(np.ravel(outputs[name]), values, atol=1e-3, err_msg=name)
+
+
+def test_the_switches_of_format_1_become_choices_in_its_files_only():
+    settings = RunConfig.read(RELEASED / "as-published.json").settings
+    assert (settings.fusion, settings.attention) == ("tanh", "gated")
+    with pytest.raises(EaanError, match="open_fusion"):
+        Settings().changed(open_fusion=False)
 
 
 def test_released_results_call_the_old_default_by_its_new_name():
@@ -108,11 +123,9 @@ def test_released_results_call_the_old_default_by_its_new_name():
     assert "--run vta-wgan" in evaluation.made_by[0].command
 
 
-def test_a_released_run_of_the_published_recipe_keeps_its_settings_when_resumed(tmp_path):
-    config = json.loads((RELEASED / "as-published.json").read_bytes())
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    stored = Settings.model_validate(config["settings"])
+def test_a_folder_resumes_from_its_stored_settings(tmp_path):
+    shutil.copy(RELEASED / "as-published.json", tmp_path / CONFIG)
+    stored = RunConfig.read(tmp_path / CONFIG).settings
     assert plan_run(tmp_path, "as-published", None, {"steps": 300}, False).settings == stored
+    assert plan_run(tmp_path, None, None, {}, False) == (None, "as-published", stored)
     assert plan_run(tmp_path / "new", "as-published", None, {"steps": 300}, False).settings != stored
-    asked = changes_of(["batch=64", "critic_rate=null"], 300)
-    assert plan_run(tmp_path / "new", "published-hand-set", None, asked, False).settings == stored

@@ -17,8 +17,8 @@ from eaan.experiments import ablation, survey
 from eaan.metrics import probe
 from eaan.metrics.bleu import bleu_4
 from eaan.model import attention, survey_fusions
+from eaan.model.eaan import FUSIONS
 from eaan.model.fusion import Widths
-from eaan.model.network import FUSIONS
 from eaan.model.scaling import Standardiser
 from eaan.model.settings import FUSION_NAMES, Settings
 
@@ -71,7 +71,10 @@ def test_keyless_attention_is_equations_30_to_32():
     branch.vector.normal_()
     weights = branch(branch.keys(parts), branch.query(torch.randn(2, 5))).softmax(1)
     alpha = softmax([float(branch.vector @ part) for part in parts[1]])
-    close(attention.pooled(parts, weights)[1], sum(a * part.numpy() for a, part in zip(alpha, parts[1], strict=True)))
+    close(
+        attention.weighted_sum(parts, weights)[1],
+        sum(a * part.numpy() for a, part in zip(alpha, parts[1], strict=True)),
+    )
 
 
 def test_dccae_trades_correlation_against_reconstruction():
@@ -111,7 +114,7 @@ def test_alignment_is_equations_6_and_7():
 def test_the_decoder_is_equations_12_and_13():
     model = captioner.Captioner(Standardiser(3), ["a", "dog"], 4, 0).requires_grad_(False)
     photos, total = Encoded(None, torch.randn(2, 5, 3), None), 0
-    for parts, caption in zip(photos.parts, ([2, 3, 1, 0], [3, 0]), strict=True):
+    for parts, caption in zip(photos.tokens, ([2, 3, 1, 0], [3, 0]), strict=True):
         regions = model.encoder(parts)
         (hidden, memory), last = model.first_state(regions.mean(0)).tanh().chunk(2), 0
         for word in caption:

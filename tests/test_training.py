@@ -10,11 +10,13 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import eaan
-from eaan.encoders.catalogue import Encoders, resolve
+from eaan.encoders.catalogue import resolve
+from eaan.encoders.spec import EncoderPair, Encoders
 from eaan.errors import EaanError
-from eaan.files import locked
+from eaan.files import claim
 from eaan.model.variants import VARIANTS, variant_settings
 from eaan.training import loop
+from eaan.training.damage_critic import DamageCriticTrainer
 from eaan.training.loop import CHECKPOINT, train
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos
@@ -22,7 +24,7 @@ from eaan.training.trainer import Diverged, Trainer
 from eaan.training.validation import RETRIEVAL, validate
 from eaan.workspace.runs import WEIGHTS, list_runs, read_history
 
-ENCODERS = Encoders((resolve("dinov2", "photo"),), (resolve("minilm", "text"),))
+ENCODERS = Encoders(EncoderPair(resolve("dinov2", "photo"), resolve("minilm", "text")))
 
 
 def test_the_command_trains_a_run_that_learns(cli, gallery_data, tmp_path, monkeypatch):
@@ -130,7 +132,7 @@ def test_no_run_is_overwritten(small, quick, small_run, tmp_path):
         train([small], small_run.folder, quick.changed(margin=0.5), seed=3)
     with pytest.raises(EaanError, match=r"the data was small \(60 photos.* is now small \(59 photos"):
         train([replace(small, photos=small.photos[1:])], small_run.folder, quick)
-    with locked(small_run.folder), pytest.raises(EaanError, match="in use"):
+    with claim(small_run.folder, "run"), pytest.raises(EaanError, match="in use"):
         train([small], small_run.folder, quick)
     (tmp_path / "thesis.tex").write_text("mine")
     with pytest.raises(EaanError, match="holds other files"):
@@ -187,8 +189,8 @@ def test_no_product_gets_an_operand_that_mps_miscomputes(small, quick):
 
     trainer = Trainer(Pairs(small.pairs("train"), ENCODERS, quick.changed(asymmetric=True)), 0)
     trainer.dtype, pairs, network = torch.float32, trainer.pairs, trainer.averaged_network
-    photo = network.read_photos(*pairs.photos.take(slice(1), network.device))
-    texts = network.read_texts(*pairs.captions.features.take(slice(3), network.device))
+    photo = network.encode_photos(pairs.photos.take(slice(1), network.device))
+    texts = network.encode_texts(pairs.captions.features.take(slice(3), network.device))
     with Watch():
         trainer.advance()
         for attend in (True, False):
@@ -210,7 +212,7 @@ def test_only_the_cold_start_lacks_the_start_from_cca(variant, small):
     network = Trainer(
         pairs := Pairs(photos, ENCODERS, variant_settings(variant, corrupted_share=0)), 0
     ).averaged_network
-    network.settings = network.settings.changed(alignment_weight=1)  # so that retrieval is measured
+    network.shared_space = True  # so that retrieval is measured
     assert (validate(network, pairs).figures[RETRIEVAL] > 18) == (variant != "cold-start")  # chance is 3.6
 
 
@@ -226,6 +228,8 @@ def test_the_published_critic_learns_whatever_sigma_is(rate, learns, small):
 def test_the_critic_of_damage_is_shown_the_same_pairs_clean(small, monkeypatch):
     shown = []
     monkeypatch.setattr("eaan.model.adversarial.gradient_penalty", lambda critic, *both: shown.append(both) or 0)
-    Trainer(Pairs(small.pairs("train"), ENCODERS, variant_settings("damage-critic", batch=16, dropout=0)), 0).advance()
+    DamageCriticTrainer(
+        Pairs(small.pairs("train"), ENCODERS, variant_settings("damage-critic", batch=16, dropout=0)), 0
+    ).advance()
     ((vectors, clean),) = shown
     assert 0 < torch.isclose(vectors, clean, atol=0.05).all(1).sum() < 16

@@ -36,7 +36,7 @@ class Model(inference.Model):
 
 
 def load(run: RunLike = "default", *, trust_code: bool = False) -> Model:
-    """Load the built-in default, a variant or workspace run by name, or a run folder.
+    """Load the built-in default, another run by its name or folder, or a pretrained model alone as `hf:NAME`.
 
     A run whose fusion is someone else's Python file needs `trust_code`, once.
     """

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from eaan.api.arguments import Data, RunLike, datasets_of, run_of, several
 from eaan.model.fusion_files import pinned
 from eaan.model.settings import Settings
-from eaan.model.variants import canonical, settings_to_resume
+from eaan.model.variants import canonical, variant_settings
 from eaan.progress import Progress, quiet
 from eaan.workspace import registry
-from eaan.workspace.runs import CONFIG, Run, RunConfig
+from eaan.workspace.runs import Run, stored_config
 
 
 class Plan(NamedTuple):
@@ -24,14 +24,17 @@ def plan_run(
 ) -> Plan:
     """What `train` would train. It refuses a bad choice without waiting for torch or the data."""
     parent, changes = run_of(start, trust_code) if start else None, pinned(dict(settings))
+    if parent and not parent.config.trained:  # a pretrained model alone has no weights to start from: it is the anchor
+        changes = {"anchor": parent.config.settings.anchor} | changes
+        parent = None
+    stored = stored_config(out)
+    if stored and (variant is None or canonical(variant) == stored.variant):
+        return Plan(parent, stored.variant, stored.settings.changed(**changes))
     if parent and not variant:
         whole_data = {"steps": None, "max_photos": None, "max_captions": None}  # those limits were for its own data
         return Plan(parent, parent.config.variant, parent.config.settings.changed(**whole_data | changes))
-    stored = RunConfig.read(out / CONFIG) if (out / CONFIG).exists() else None
     variant = canonical(variant or "default")
-    if variant == "default" and stored and (stored.format, stored.variant) == (1, "vta-wgan"):
-        variant = stored.variant  # which is what that name meant when the run was started
-    return Plan(parent, variant, settings_to_resume(variant, stored.settings if stored else None, **changes))
+    return Plan(parent, variant, variant_settings(variant, **changes))
 
 
 def train(
@@ -46,7 +49,7 @@ def train(
     trust_code: bool = False,
     progress: Progress = quiet,
 ) -> Run:
-    """Train a run into the folder `out`, or fine-tune the run `start`. The same call again resumes.
+    """Train a run into the folder `out`, or fine-tune the run `start`. A folder that holds a run resumes it.
 
     `settings` changes those of the variant, which is `default`, or else that of `start`.
     """

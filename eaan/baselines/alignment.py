@@ -36,17 +36,17 @@ class Aligner(nn.Module):
         self.words = nn.Sequential(word_scale, Dropout(dropout), word, nn.ReLU())  # s
 
     def forward(self, photos: Encoded, texts: Encoded) -> Tensor:
-        return pair_scores(self.regions(photos.parts), self.words(texts.parts), texts.mask)
+        return pair_scores(self.regions(photos.tokens), self.words(texts.tokens), texts.mask)
 
     def photo_vector(self, photos: Encoded) -> Tensor:
-        return self.regions(photos.parts.mean(1))
+        return self.regions(photos.tokens.mean(1))
 
     def text_vector(self, texts: Encoded) -> Tensor:
-        return (self.words(texts.parts) * texts.mask[..., None]).sum(1) / texts.mask.sum(1, keepdim=True)
+        return (self.words(texts.tokens) * texts.mask[..., None]).sum(1) / texts.mask.sum(1, keepdim=True)
 
     def maps(self, photo: Encoded, texts: Encoded) -> Tensor:
         """For one photo, (texts, regions): a softmax of each region's standardised score with a text's words."""
-        scores = self.text_vector(texts) @ self.regions(photo.parts[0]).T
+        scores = self.text_vector(texts) @ self.regions(photo.tokens[0]).T
         return (scores / scores.std(1, keepdim=True).clamp(min=1e-6)).softmax(1)
 
 

@@ -19,7 +19,7 @@ def tensor(features: np.ndarray) -> Tensor:
 
 
 @dataclass
-class Pairs:
+class PooledPairs:
     """Training features. Every photo has at least one caption."""
 
     photo: np.ndarray  # (n_photos, p)
@@ -69,9 +69,9 @@ class Pairs:
         return tensor(self.text[self.sample_rows(size)[1].numpy()])
 
     @torch.no_grad()
-    def mapped(self, photo: "Tower", text: "Tower") -> "Pairs":
+    def mapped(self, photo: "Tower", text: "Tower") -> "PooledPairs":
         """The same pairs as a trained stage sees them, to train the next stage on."""
-        return Pairs(photo(tensor(self.photo)).numpy(), text(tensor(self.text)).numpy(), self.owner)
+        return PooledPairs(photo(tensor(self.photo)).numpy(), text(tensor(self.text)).numpy(), self.owner)
 
 
 @dataclass
@@ -127,7 +127,7 @@ class Described:
 
 @dataclass
 class Baseline(Described):
-    fit: Callable[[Pairs, int, Point, int], Embed]  # pairs, dim, settings, seed
+    fit: Callable[[PooledPairs, int, Point, int], Embed]  # pairs, dim, settings, seed
 
 
 @dataclass
@@ -167,7 +167,7 @@ def embed_towers(photo_tower: Tower, text_tower: Tower, dim: int) -> Embed:
 
 
 @torch.no_grad()
-def embed_shared(fuse: Fuse, pairs: Pairs) -> Embed:
+def embed_shared(fuse: Fuse, pairs: PooledPairs) -> Embed:
     """One shared code, inferred from both modalities and from each alone.
 
     Each kind of code is centred on its own training mean, or cosines would mostly measure that offset.

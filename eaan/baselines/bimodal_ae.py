@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, dropout_from, embed_shared
+from eaan.baselines.base import Baseline, Embed, Ladder, Point, PooledPairs, dropout_from, embed_shared
 from eaan.baselines.training import BATCH, minimise, mlp, seeded, squared_error
 
 HIDDEN = 512
@@ -21,7 +21,7 @@ class BimodalAutoencoder(nn.Module):
         return self.shared(torch.cat([self.photo(photo), self.text(text)], 1).relu())  # (batch, dim)
 
 
-def train(pairs: Pairs, dim: int, hidden: int, settings: Point) -> BimodalAutoencoder:
+def train(pairs: PooledPairs, dim: int, hidden: int, settings: Point) -> BimodalAutoencoder:
     """A third of each batch has no photo, a third no text and a third both; the targets are always whole."""
     model = BimodalAutoencoder(pairs.photo.shape[1], pairs.text.shape[1], dim, hidden)
 
@@ -36,7 +36,7 @@ def train(pairs: Pairs, dim: int, hidden: int, settings: Point) -> BimodalAutoen
     return model
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     with seeded(seed):
         return embed_shared(train(pairs, dim, HIDDEN, settings), pairs)
 

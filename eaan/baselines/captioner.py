@@ -51,14 +51,14 @@ class Captioner(nn.Module):
     def step(self, regions: Tensor, keys: Tensor, last: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
         """What `output` turns into the next word's logits, the attention (equations 26 to 28), and the next state."""
         weights = (attention.logits(keys, self.query(state[0])) / COMMON**0.5).softmax(1)
-        context = self.gate(state[0]).sigmoid() * attention.pooled(regions, weights)
+        context = self.gate(state[0]).sigmoid() * attention.weighted_sum(regions, weights)
         word = self.embedding(last)
         state = self.cell(torch.cat([word, context], dim=1), state)
         return word + self.deep(torch.cat([state[0], context], dim=1)), weights, state
 
     def follow(self, photos: Encoded, words: Tensor) -> tuple[Tensor, Tensor]:
         """Each step's features and attention, given the true words before it. One photo may stand for all."""
-        regions = self.encoder(photos.parts)
+        regions = self.encoder(photos.tokens)
         keys, state, steps = self.key(regions), self.start(regions, len(words)), []
         for last in F.pad(words[:, :-1], (1, 0), value=END).clamp(min=END).T:
             features, weights, state = self.step(regions, keys, last, state)
@@ -71,7 +71,7 @@ class Captioner(nn.Module):
         return -F.cross_entropy(self.output(features[real]).float(), words[real], reduction="sum")
 
     def vector(self, photos: Encoded) -> Tensor:
-        return self.encoder(photos.parts).mean(1)
+        return self.encoder(photos.tokens).mean(1)
 
     def maps(self, photo: Encoded, phrases: Sequence[str]) -> Tensor:
         """(phrases, regions): the mean attention while it is made to write each phrase, after the first word."""
@@ -81,7 +81,7 @@ class Captioner(nn.Module):
 
     def write(self, photos: Encoded) -> list[str]:
         """A caption for each photo, by the likeliest known word at each step."""
-        regions = self.encoder(photos.parts)
+        regions = self.encoder(photos.tokens)
         keys, state = self.key(regions), self.start(regions, len(regions))
         words = [torch.full((len(regions),), END)]
         for _ in range(MAX_LENGTH):

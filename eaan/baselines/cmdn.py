@@ -5,7 +5,18 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from eaan.baselines import bimodal_ae, rbm
-from eaan.baselines.base import Baseline, Embed, Fuse, Ladder, Pairs, Point, Tower, dropout_from, embed_shared, present
+from eaan.baselines.base import (
+    Baseline,
+    Embed,
+    Fuse,
+    Ladder,
+    Point,
+    PooledPairs,
+    Tower,
+    dropout_from,
+    embed_shared,
+    present,
+)
 from eaan.baselines.training import BATCH, SAMPLE, Draw, minimise, mlp, seeded, squared_error
 
 WIDTH = 256
@@ -34,7 +45,7 @@ def intra_media(draw: Draw, inputs: int, settings: Point) -> Tower:
     return standardised(encoder, draw)
 
 
-def inter_media(pairs: Pairs, settings: Point) -> tuple[Tower, Tower]:
+def inter_media(pairs: PooledPairs, settings: Point) -> tuple[Tower, Tower]:
     """Stage one, across modalities: a multimodal deep belief network's top layer, given either one."""
     steps, rate = settings["steps"], settings["rbm_rate"]
     photo = rbm.train(pairs.sample_photos, WIDTH, steps, rate, gaussian=True)
@@ -68,7 +79,7 @@ def merge(intra: Tower, inter: Tower, draw: Draw, settings: Point) -> Tower:
     return standardised(lambda features: joint(both(features)), draw)
 
 
-def stack(pairs: Pairs, dim: int, early: Point, settings: Point) -> Fuse:
+def stack(pairs: PooledPairs, dim: int, early: Point, settings: Point) -> Fuse:
     """Stage two, second level: two bimodal autoencoders. The upper reads the lower's input and code."""
     lower = bimodal_ae.train(pairs, WIDTH // 2, HIDDEN, early)
 
@@ -84,7 +95,7 @@ def stack(pairs: Pairs, dim: int, early: Point, settings: Point) -> Fuse:
     return lambda x, y: upper(photo(x), text(y))
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     photos, texts = pairs.sample_photos, pairs.sample_texts
     settings = settings | {"rate": RATE}
     early = settings | {"steps": EARLY * settings["steps"]}

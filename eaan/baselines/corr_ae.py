@@ -2,14 +2,14 @@
 
 from torch import Tensor
 
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, dropout_from, embed_towers, tower_width
+from eaan.baselines.base import Baseline, Embed, Ladder, Point, PooledPairs, dropout_from, embed_towers, tower_width
 from eaan.baselines.training import BATCH, minimise, mlp, seeded, squared_error, standardised_mlp
 
 RATE = 2e-3
 HIDDEN = 512
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     """Minimise (1 - α) (photo error + text error) + α (distance between the codes).
 
     With `cross`, each code rebuilds the other modality instead of its own: the same paper's Corr-Cross-AE.

@@ -10,8 +10,8 @@ from eaan.baselines.base import (
     Baseline,
     Counted,
     Ladder,
-    Pairs,
     Point,
+    PooledPairs,
     dropout_from,
     embed_towers,
     parameters_of,
@@ -34,7 +34,7 @@ def modality_loss(discriminator: nn.Module, photo: Tensor, text: Tensor, strengt
     return F.binary_cross_entropy_with_logits(logits, is_photo)
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Counted:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Counted:
     width = tower_width(dim)
     length = math.sqrt(width)  # entries of about unit size
     with seeded(seed):

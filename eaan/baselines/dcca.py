@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, dropout_from, embed_towers, tower_width
+from eaan.baselines.base import Baseline, Embed, Ladder, Point, PooledPairs, dropout_from, embed_towers, tower_width
 from eaan.baselines.linear_cca import solve
 from eaan.baselines.training import minimise, seeded, standardised_mlp
 from eaan.model.cca import whitener
@@ -23,7 +23,7 @@ def total_correlation(a: Tensor, b: Tensor, ridge: float) -> Tensor:
     return torch.linalg.svdvals(whitened).sum()
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     width = tower_width(dim)
     with seeded(seed):
         photo = standardised_mlp(pairs.photo.shape[1], HIDDEN, width, settings["dropout"])

@@ -8,8 +8,8 @@ from eaan.baselines.base import (
     Baseline,
     Counted,
     Ladder,
-    Pairs,
     Point,
+    PooledPairs,
     dropout_from,
     embed_towers,
     parameters_of,
@@ -30,7 +30,7 @@ def objective(codes: Sequence[Tensor], rebuilt: Sequence[Tensor], inputs: Sequen
     return weight * errors - total_correlation(codes[0], codes[1], BATCH_RIDGE) / codes[0].shape[1]
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Counted:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Counted:
     width, sizes = tower_width(dim), (pairs.photo.shape[1], pairs.text.shape[1])
     with seeded(seed):
         photo, text = (standardised_mlp(size, HIDDEN, width, settings["dropout"]) for size in sizes)

@@ -6,7 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, dropout_from, embed_towers, tensor, tower_width
+from eaan.baselines.base import (
+    Baseline,
+    Embed,
+    Ladder,
+    Point,
+    PooledPairs,
+    dropout_from,
+    embed_towers,
+    tensor,
+    tower_width,
+)
 from eaan.baselines.training import minimise, seeded, standardised_mlp
 
 RATE = 2e-3
@@ -39,7 +49,7 @@ def objective(photo: Tensor, text: Tensor, sibling: Tensor, has_sibling: Tensor,
     return torch.stack(ranking).mean() + STRUCTURE * structure.mean()
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     width = tower_width(dim)
     photos, texts = tensor(pairs.photo), tensor(pairs.text)
     with seeded(seed):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, embed_towers, tensor, tower_width
+from eaan.baselines.base import Baseline, Embed, Ladder, Point, PooledPairs, embed_towers, tensor, tower_width
 from eaan.model.cca import canonical_axes
 
 
@@ -18,7 +18,7 @@ class Projection:
         return (features - self.mean) @ self.weight
 
 
-def solve(pairs: Pairs, components: int, ridge: float, power: float) -> tuple[Projection, Projection, Tensor]:
+def solve(pairs: PooledPairs, components: int, ridge: float, power: float) -> tuple[Projection, Projection, Tensor]:
     """The photo and text projections, each component scaled by correlation ** power, and the correlations.
 
     Photos are weighted as training draws them.
@@ -34,7 +34,7 @@ def solve(pairs: Pairs, components: int, ridge: float, power: float) -> tuple[Pr
     return photo, text, correlations[:k]
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     photo, text, _ = solve(pairs, tower_width(dim), settings["ridge"], settings["power"])
     return embed_towers(photo, text, dim)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from eaan.baselines import rbm
-from eaan.baselines.base import Baseline, Embed, Ladder, Pairs, Point, embed_shared, present
+from eaan.baselines.base import Baseline, Embed, Ladder, Point, PooledPairs, embed_shared, present
 from eaan.baselines.rbm import RBM, sample_binary
 from eaan.baselines.training import BATCH, minimise, seeded
 
@@ -68,7 +68,7 @@ class BoltzmannMachine(nn.Module):
         return State(x, y, hidden, sample_binary(self.top(hidden).sigmoid()))
 
 
-def pretrain(pairs: Pairs, dim: int, steps: float, rate: float) -> BoltzmannMachine:
+def pretrain(pairs: PooledPairs, dim: int, steps: float, rate: float) -> BoltzmannMachine:
     photo = rbm.train(pairs.sample_photos, HIDDEN, steps, rate, gaussian=True, up=2)
     text = rbm.train(pairs.sample_texts, HIDDEN, steps, rate, gaussian=True, up=2)
     hidden = pairs.mapped(lambda x: (2 * photo(x)).sigmoid(), lambda y: (2 * text(y)).sigmoid())
@@ -77,7 +77,7 @@ def pretrain(pairs: Pairs, dim: int, steps: float, rate: float) -> BoltzmannMach
     return BoltzmannMachine(photo, text, top)
 
 
-def train_jointly(model: BoltzmannMachine, pairs: Pairs, steps: float, rate: float) -> None:
+def train_jointly(model: BoltzmannMachine, pairs: PooledPairs, steps: float, rate: float) -> None:
     """Mean field for the data's statistics, persistent Gibbs chains for the model's."""
     chains = model.mean_field(*pairs.sample(BATCH))
 
@@ -91,7 +91,7 @@ def train_jointly(model: BoltzmannMachine, pairs: Pairs, steps: float, rate: flo
     minimise([model], loss, steps, rate)
 
 
-def fit(pairs: Pairs, dim: int, settings: Point, seed: int) -> Embed:
+def fit(pairs: PooledPairs, dim: int, settings: Point, seed: int) -> Embed:
     with seeded(seed):
         model = pretrain(pairs, dim, settings["steps"], settings["rate"])
         train_jointly(model, pairs, settings["steps"] / 5, settings["joint_rate"])

@@ -1,4 +1,4 @@
-"""What a baseline takes that reads regions and words, and not only whole features."""
+"""What a baseline takes that reads regions and words, and not only pooled vectors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,10 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 
-from eaan.baselines.base import Described, Pairs, Point
+from eaan.baselines.base import Described, Point, PooledPairs
 from eaan.device import CPU
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import Features
-from eaan.encoders.catalogue import GRID
 from eaan.model.scaling import Standardiser
 
 Fitted = TypeVar("Fitted")
@@ -21,7 +20,7 @@ SCALE_ROWS = 128
 
 @dataclass(frozen=True)
 class PartPairs:
-    pairs: Pairs  # which draws the rows, as for every other baseline
+    pairs: PooledPairs  # which draws the rows, as for every other baseline
     photos: Features
     texts: Features
     captions: Sequence[str]  # of `texts`
@@ -29,8 +28,9 @@ class PartPairs:
     def sample(self, size: int) -> tuple[Encoded, np.ndarray]:
         """Some regions of distinct photos, and the row of a caption of each."""
         photos, captions, _ = self.pairs.sample_rows(size)
-        regions = torch.randperm(GRID * GRID)[:REGIONS_PER_STEP].sort().values.numpy()
-        return self.photos.select(photos.numpy()).take_parts(regions).to(CPU), captions.numpy()
+        grid = self.photos.spec.grid
+        regions = torch.randperm(grid * grid)[:REGIONS_PER_STEP].sort().values.numpy()
+        return self.photos.select(photos.numpy()).take_regions(regions, grid).to(CPU), captions.numpy()
 
 
 @dataclass
@@ -41,7 +41,7 @@ class PartBaseline(Described, Generic[Fitted]):
 def part_scale(features: Features) -> Standardiser:
     sample, scale = (
         features.take(torch.randperm(len(features))[:SCALE_ROWS].numpy()),
-        Standardiser(features.ref.part_dim),
+        Standardiser(features.spec.token_dim),
     )
-    scale.fit(sample.parts[sample.mask].float())
+    scale.fit(sample.tokens[sample.mask].float())
     return scale

@@ -2,12 +2,15 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from eaan.cli import (
     cache,
     data,
+    ensemble,
     evolve,
     experiments,
     explain,
@@ -35,6 +38,7 @@ for command in (
     galleries.embed,
     export.export,
     train.train,
+    ensemble.fit_ensemble,
     experiments.evaluate,
     experiments.ablate,
     experiments.robustness,
@@ -49,6 +53,21 @@ for command in (
 app.command("list")(workspace.list_items)
 app.add_typer(data.data, name="data")
 app.add_typer(cache.cache, name="cache")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"EAAN Explorer {version('eaan-explorer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    show_version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

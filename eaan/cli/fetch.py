@@ -15,5 +15,5 @@ def fetch(name: Annotated[str, typer.Argument(metavar="RUN", help="A run's name 
 
     run = find_run(name)
     with job("fetch", fetch_target(run)) as progress:
-        fetch_all(run.config.encoders, progress)
+        fetch_all(run.config.encoders.hub_files, progress)
     print(f"{run.name} has its encoders on this machine.")

@@ -46,12 +46,12 @@ def words(text: str) -> list[str]:
 
 
 def punctuated_words(text: str) -> list[str]:
-    """The same words, each with the spaces and punctuation before it, and the last with those after it too."""
+    """All words, each with the spaces and punctuation before it, and the last with those after it too."""
     ends = [0]
     for word in all_words(text):
         ends.append(text.index(word, ends[-1]) + len(word))
     ends[-1] = len(text)
-    return [text[start:end][: 2 * MAX_WORD_LENGTH] for start, end in pairwise(ends)][:MAX_WORDS]
+    return [text[start:end] for start, end in pairwise(ends)]
 
 
 @remembered

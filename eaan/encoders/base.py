@@ -1,42 +1,69 @@
-"""What every frozen encoder shares: its identity, its output, and how its files are found."""
+"""What every frozen encoder gives."""
 
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from eaan.encoders.catalogue import EncoderRef
-from eaan.encoders.downloads import hub_file
-from eaan.errors import EaanError
-from eaan.files import file_digest
+from eaan.encoders.spec import Role
 
 
-class Encoded(NamedTuple):
-    """Features of photos (whose parts are regions) or of texts (whose parts are words)."""
+@dataclass(frozen=True)
+class Rows:
+    """Tensors whose first axis runs over the same photos or texts."""
 
-    whole: Tensor  # (n, whole_dim)
-    parts: Tensor  # (n, length, part_dim), zero where padded
+    def take(self, index: Tensor | slice | list[int]) -> Self:
+        tensors = {name: value[index] for name, value in vars(self).items() if isinstance(value, Tensor)}
+        nested = {name: value.take(index) for name, value in vars(self).items() if isinstance(value, Rows)}
+        return replace(self, **tensors, **nested)
+
+
+@dataclass(frozen=True)
+class Encoded(Rows):
+    """Features of photos, whose tokens are regions, or of texts, whose tokens are words."""
+
+    pooled: Tensor  # (n, pooled_dim)
+    tokens: Tensor  # (n, length, token_dim), zero where padded
     mask: Tensor  # (n, length), False where padded
-
-    def take(self, index: Tensor | slice | list[int]) -> "Encoded":
-        return Encoded(self.whole[index], self.parts[index], self.mask[index])
+    grid: int = 0  # regions on a side; 0 for words, and for a sample of the regions
 
     def to(self, device: torch.device, dtype: torch.dtype = torch.float32) -> "Encoded":
         # Moved, then cast: a copy from MPS that also casts can overwrite its source (pytorch/pytorch#189563).
-        return Encoded(self.whole.to(device).float(), self.parts.to(device).to(dtype), self.mask.to(device))
+        return Encoded(
+            self.pooled.to(device).float(), self.tokens.to(device).to(dtype), self.mask.to(device), self.grid
+        )
+
+    def on_grid(self, grid: int) -> "Encoded":
+        if grid == self.grid:
+            return self
+        nearest = torch.from_numpy(nearest_regions(self.grid, grid))
+        return Encoded(self.pooled, self.tokens[:, nearest], self.mask[:, nearest], grid)
 
 
-def padded(whole: Tensor, parts: list[Tensor]) -> Encoded:
-    stacked = torch.nn.utils.rnn.pad_sequence(parts, batch_first=True)
-    lengths = torch.tensor([len(part) for part in parts])
-    return Encoded(whole, stacked, torch.arange(stacked.shape[1]) < lengths[:, None])
+Inputs = dict[Role, Encoded]  # the same photos or texts, through each of a run's encoders
 
 
-def fetch(ref: EncoderRef, filename: str) -> Path:
-    """One file of an encoder at its recorded revision. A hub file needs the network only once."""
-    if ref.file is not None:
-        if file_digest(ref.file) != ref.revision:
-            raise EaanError(f"{ref.file} has changed since the run was trained on it.")
-        return ref.file
-    return hub_file(ref, filename)
+def nearest_regions(source: int, target: int) -> np.ndarray:
+    """For each region of the target grid, the source grid's region under its centre."""
+    line = ((np.arange(target) + 0.5) * source / target).astype(np.int64)
+    return (source * line[:, None] + line).ravel()
+
+
+def padded(pooled: Tensor, tokens: Sequence[Tensor], grid: int = 0) -> Encoded:
+    stacked = nn.utils.rnn.pad_sequence(list(tokens), batch_first=True)
+    lengths = torch.tensor([len(one) for one in tokens])
+    return Encoded(pooled, stacked, torch.arange(stacked.shape[1]) < lengths[:, None], grid)
+
+
+class Tower(nn.Module):
+    """A library's model, and how to get its pooled vectors (n, p) and its tokens (n, length, t) from it."""
+
+    def __init__(self, model: nn.Module, compute: Callable[..., tuple[Tensor, Tensor]]) -> None:
+        super().__init__()
+        self.model, self.compute = model, compute
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.compute(*inputs)

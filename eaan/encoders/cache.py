@@ -1,6 +1,6 @@
 """The feature cache: for each encoder, one memory-mapped file of float16 records and an index by content.
 
-A record is a whole feature followed by its parts. Room for all missing records is reserved before any is
+A record is a pooled vector followed by its tokens. Room for all missing records is reserved before any is
 computed, and a record counts only once it is on disk, so an interrupted extraction goes on where it stopped.
 A record never ends in zero bits (a last value of 0 is stored as −0), which tells it from room that lost its contents.
 Whatever is lost, of the values or the index, is computed again.
@@ -20,13 +20,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eaan.encoders.base import Encoded
-from eaan.encoders.catalogue import EncoderRef
+from eaan.encoders.base import Encoded, nearest_regions
+from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 from eaan.files import digest
 from eaan.home import cache_dir
 
-LAYOUT = 1  # raise this when a record or an encoder's preprocessing changes
+LAYOUT = 2  # raise this when a record changes, or what an encoder computes from the same spec
 _SPARE_BYTES = 200 * 2**20
 _VALUES, _INDEX = "values.f16", "index.sqlite"
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR  # the last: not our table
@@ -38,10 +38,10 @@ _Count = TypeVar("_Count", int, np.ndarray)
 class Features:
     """Some records of the cache, in a given order. Only the rows asked for are read into memory."""
 
-    ref: EncoderRef
+    spec: EncoderSpec
     values: np.ndarray  # the whole mapped file
     starts: np.ndarray  # (n,)
-    lengths: np.ndarray  # (n,) parts in each record
+    lengths: np.ndarray  # (n,) tokens in each record
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -52,48 +52,52 @@ class Features:
     def swapped(self, where: np.ndarray, other: "Features") -> "Features":
         """These records, with those of `other` (from the same encoder) in their place where `where` is set."""
         starts, lengths = (np.where(where, other.starts, self.starts), np.where(where, other.lengths, self.lengths))
-        return Features(self.ref, max(self.values, other.values, key=len), starts, lengths)
+        return Features(self.spec, max(self.values, other.values, key=len), starts, lengths)
 
-    def take_parts(self, positions: np.ndarray) -> Encoded:
-        """Only these parts of every record."""
-        windows = np.lib.stride_tricks.sliding_window_view(self.values, self.ref.part_dim)
-        parts = torch.from_numpy(windows[self.starts[:, None] + self.ref.whole_dim + positions * self.ref.part_dim])
-        return Encoded(self.whole(), parts, torch.ones(parts.shape[:2], dtype=torch.bool))
+    def take_regions(self, positions: np.ndarray, grid: int) -> Encoded:
+        """Only these regions of every photo. The positions are in order, on a grid that may be another encoder's."""
+        own = nearest_regions(self.spec.grid, grid)[positions]
+        windows = np.lib.stride_tricks.sliding_window_view(self.values, self.spec.token_dim)
+        tokens = torch.from_numpy(windows[self.starts[:, None] + self.spec.pooled_dim + own * self.spec.token_dim])
+        mask = torch.ones(tokens.shape[:2], dtype=torch.bool)
+        return Encoded(self.pooled(), tokens, mask, grid if len(positions) == grid**2 else 0)
 
-    def whole(self, rows: np.ndarray | slice = slice(None)) -> Tensor:
-        windows = np.lib.stride_tricks.sliding_window_view(self.values, self.ref.whole_dim)
+    def pooled(self, rows: np.ndarray | slice = slice(None)) -> Tensor:
+        windows = np.lib.stride_tricks.sliding_window_view(self.values, self.spec.pooled_dim)
         return torch.from_numpy(windows[self.starts[rows]]).float()
 
     def take(self, rows: np.ndarray | slice) -> Encoded:
-        starts, lengths, size = self.starts[rows] + self.ref.whole_dim, self.lengths[rows], self.ref.part_dim
+        starts, lengths, size = self.starts[rows] + self.spec.pooled_dim, self.lengths[rows], self.spec.token_dim
         longest = lengths.max()
-        parts = np.empty((len(starts), longest * size), dtype=np.float16)
-        for row, start, end in zip(parts, starts, lengths * size, strict=True):
+        values = np.empty((len(starts), longest * size), dtype=np.float16)
+        for row, start, end in zip(values, starts, lengths * size, strict=True):
             row[:end], row[end:] = self.values[start : start + end], 0
-        mask = torch.from_numpy(np.arange(longest) < lengths[:, None])
-        return Encoded(self.whole(rows), torch.from_numpy(parts).view(len(starts), longest, size), mask)
+        tokens = torch.from_numpy(values).view(len(starts), longest, size)
+        return Encoded(
+            self.pooled(rows), tokens, torch.from_numpy(np.arange(longest) < lengths[:, None]), self.spec.grid
+        )
 
 
 def cached(
-    ref: EncoderRef,
-    precision: str,
+    spec: EncoderSpec,
+    features_key: str,
     keys: Sequence[str],
     length: Callable[[str], int],
     compute: Callable[[list[str]], Iterator[Encoded]],
 ) -> Features:
-    """The records for `keys`. `length` counts a missing record's parts; `compute` yields them in order."""
+    """The records for `keys`. `length` counts a missing record's tokens; `compute` yields them in order."""
     if not keys:
-        return Features(ref, np.zeros(ref.whole_dim, np.float16), *np.zeros((2, 0), np.int64))
-    folder = cache_dir() / "features" / f"{ref.kind}-{digest([LAYOUT, ref.revision, precision])[:12]}"
+        return Features(spec, np.zeros(spec.pooled_dim, np.float16), *np.zeros((2, 0), np.int64))
+    folder = cache_dir() / "features" / f"{spec.kind}-{digest([LAYOUT, features_key])[:12]}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            return _complete(folder, ref, keys, length, compute)
+            return _complete(folder, spec, keys, length, compute)
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                 raise
             (folder / _INDEX).unlink(missing_ok=True)
-            return _complete(folder, ref, keys, length, compute)
+            return _complete(folder, spec, keys, length, compute)
     except (OSError, sqlite3.Error) as error:
         reason = getattr(error, "strerror", None) or error
         raise EaanError(f"The features could not be kept in {cache_dir()}: {reason}. {_REMEDY}") from error
@@ -101,7 +105,7 @@ def cached(
 
 def _complete(
     folder: Path,
-    ref: EncoderRef,
+    spec: EncoderSpec,
     keys: Sequence[str],
     length: Callable[[str], int],
     compute: Callable[[list[str]], Iterator[Encoded]],
@@ -109,23 +113,23 @@ def _complete(
     file = folder / _VALUES
     with closing(sqlite3.connect(folder / _INDEX, timeout=600)) as index:
         index.execute("CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, start, length, done)")
-        records = _look_up(index, file, ref, keys)
+        records = _look_up(index, file, spec, keys)
         if new := {key: length(key) for key in dict.fromkeys(keys) if key not in records}:
-            _reserve(index, file, ref, new)
-            records = _look_up(index, file, ref, keys)
+            _reserve(index, file, spec, new)
+            records = _look_up(index, file, spec, keys)
         starts, lengths, done = np.array([records[key] for key in keys], dtype=np.int64).T
         values = np.memmap(file, np.float16, "r", shape=_stored(file)).view(np.ndarray)
-        lasts = _end(ref, starts, lengths) - 1
+        lasts = _end(spec, starts, lengths) - 1
         done[done == 1] = values.view(np.uint16)[lasts[done == 1]] != 0
         if missing := {keys[row]: int(starts[row]) for row in np.flatnonzero(done == 0).tolist()}:
             _fill(index, file, list(missing.items()), compute(list(missing)))
             if _stored(file) < len(values) or not values.view(np.uint16)[lasts].all():
                 raise EaanError(f"{file} was changed while features were being written to it. Start again.")
-    return Features(ref, values, starts, lengths)
+    return Features(spec, values, starts, lengths)
 
 
-def _end(ref: EncoderRef, start: _Count, length: _Count) -> _Count:
-    return start + ref.whole_dim + length * ref.part_dim
+def _end(spec: EncoderSpec, start: _Count, length: _Count) -> _Count:
+    return start + spec.pooled_dim + length * spec.token_dim
 
 
 def _stored(file: Path) -> int:
@@ -134,7 +138,7 @@ def _stored(file: Path) -> int:
 
 
 def _look_up(
-    index: sqlite3.Connection, file: Path, ref: EncoderRef, keys: Sequence[str]
+    index: sqlite3.Connection, file: Path, spec: EncoderSpec, keys: Sequence[str]
 ) -> dict[str, tuple[int, int, int]]:
     """The start, length and state of each record that lies within the file."""
     rows: list[tuple[str, int, int, int]] = []
@@ -144,13 +148,13 @@ def _look_up(
             f"SELECT key, start, length, done FROM records WHERE key IN ({','.join('?' * len(some))})", some
         )
     stored = _stored(file)
-    return {key: (start, length, done) for key, start, length, done in rows if _end(ref, start, length) <= stored}
+    return {key: (start, length, done) for key, start, length, done in rows if _end(spec, start, length) <= stored}
 
 
-def _reserve(index: sqlite3.Connection, file: Path, ref: EncoderRef, new: dict[str, int]) -> None:
+def _reserve(index: sqlite3.Connection, file: Path, spec: EncoderSpec, new: dict[str, int]) -> None:
     with index:  # committed before the file grows again, and hides that these records were cut off
         index.execute("BEGIN IMMEDIATE")
-        sizes = ref.whole_dim, ref.part_dim, _stored(file)
+        sizes = spec.pooled_dim, spec.token_dim, _stored(file)
         index.execute("DELETE FROM records WHERE start + ? + length * ? > ?", sizes)
     with index:
         index.execute("BEGIN IMMEDIATE")  # one process at a time extends the file
@@ -158,10 +162,10 @@ def _reserve(index: sqlite3.Connection, file: Path, ref: EncoderRef, new: dict[s
         if last is None:
             file.unlink(missing_ok=True)  # not written over, since another process may have it mapped
             file.touch()
-        end = _end(ref, *last) if last else 0
+        end = _end(spec, *last) if last else 0
         for key, length in new.items():
             if index.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, 0)", (key, end, length)).rowcount:
-                end = _end(ref, end, length)
+                end = _end(spec, end, length)
         _extend(file, 2 * end)
 
 
@@ -191,8 +195,10 @@ def _fill(index: sqlite3.Connection, file: Path, places: list[tuple[str, int]], 
     with file.open("r+b") as values:
         for batch in batches:
             written = []
-            for whole, parts, mask, (key, start) in zip(*batch, waiting, strict=False):
-                record = torch.cat([whole, parts[mask].flatten()]).half()
+            for pooled, tokens, mask, (key, start) in zip(
+                batch.pooled, batch.tokens, batch.mask, waiting, strict=False
+            ):
+                record = torch.cat([pooled, tokens[mask].flatten()]).half()
                 if not record.isfinite().all():
                     raise EaanError("The encoder gave features that are not finite. Check its weights.")
                 if record[-1] == 0:

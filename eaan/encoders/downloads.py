@@ -37,7 +37,7 @@ class HubFiles(NamedTuple):
 def missing(wanted: Iterable[HubFiles]) -> list[HubFiles]:
     """The files that are not on disk, with one entry for each repository. This uses no network."""
     absent: dict[tuple[str, str], HubFiles] = {}
-    for files in filter(None, map(_adapted, wanted)):
+    for files in wanted:
         key = files.repository, files.revision
         names = absent[key].names if key in absent else ()
         names += tuple(name for name in files.names if name not in names and not _cached(files, name))
@@ -221,33 +221,3 @@ def _reason(error: BaseException) -> str:
         return f"{error.strerror}: {constants.HF_HUB_CACHE}. HF_HOME names another folder."
     detail = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
     return f"{detail}. Check the connection and any proxy (http:// or socks5://), and try again."
-
-
-# Adapters for the encoders' present description.
-
-_SIGLIP = {"config.json": 0.0, "model.safetensors": 812.7}
-_SIGLIP2 = {"config.json": 0.0, "model.safetensors": 1500.8}
-FILES = {  # what each encoder fetches, in megabytes
-    "dinov2": {"model.safetensors": 88.2},
-    "vgg19": {"model.safetensors": 574.7},
-    "siglip": _SIGLIP,
-    "siglip2": _SIGLIP2,
-    "minilm": {"config.json": 0.0, "tokenizer.json": 0.5, "model.safetensors": 90.9},
-    "siglip-text": _SIGLIP | {"tokenizer.json": 2.4},
-    "siglip2-text": _SIGLIP2 | {"tokenizer.json": 34.4},
-}
-download = fetch_all
-
-
-def _adapted(ref: Any) -> Any:
-    from eaan.encoders.catalogue import ENCODERS
-
-    if isinstance(ref, HubFiles):
-        return ref
-    if ref.file is None and ref.kind in FILES:
-        return HubFiles(ENCODERS[ref.kind].repository, ref.revision, tuple(FILES[ref.kind]), ref.title)
-    return None
-
-
-def hub_file(ref: Any, name: str) -> Path:
-    return fetch(_adapted(ref)._replace(names=(name,))) / name

@@ -2,72 +2,82 @@
 
 import gc
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import torch
-
-from eaan.device import best_device, device_lock
-from eaan.encoders.catalogue import ENCODERS, EncoderRef
-from eaan.encoders.downloads import FILES, download
-from eaan.encoders.photo import PHOTO_ENCODERS, PhotoEncoder
-from eaan.encoders.text import TEXT_ENCODERS, TextEncoder
+from eaan.device import device_lock
+from eaan.encoders.base import Tower
+from eaan.encoders.families import open_clip_models, timm_models, transformers_models
+from eaan.encoders.families.glove import GloveEncoder
+from eaan.encoders.photo import PhotoEncoder
+from eaan.encoders.runtime import precision
+from eaan.encoders.sources import location_of
+from eaan.encoders.spec import EncoderSpec, Family
+from eaan.encoders.text import TextEncoder, TextTower, TransformerEncoder
 from eaan.errors import EaanError
 
-KEPT_MEGABYTES = 2100  # of weights: SigLIP 2's towers and the small encoders fit together, in either precision
-_TOWERS = {"siglip": 372, "siglip2": 372, "siglip-text": 441, "siglip2-text": 1129}  # each is part of its file
+KEPT_BYTES = 1_800_000_000  # of weights: SigLIP 2's towers and the small encoders fit together, in either precision
+PHOTO_TOWERS: dict[Family, Callable[[EncoderSpec, Path], Tower]] = {
+    "dinov2": timm_models.dinov2,
+    "vgg19": timm_models.vgg19,
+    "timm": timm_models.any_model,
+    "transformers": transformers_models.plain_photo,
+    "clip": transformers_models.clip_photo,
+    "siglip": transformers_models.siglip_photo,
+    "open_clip": open_clip_models.photo_tower,
+}
+TEXT_TOWERS: dict[Family, Callable[[EncoderSpec, Path], TextTower]] = {
+    "transformers": transformers_models.text_tower,
+    "clip": transformers_models.text_tower,
+    "siglip": transformers_models.text_tower,
+    "open_clip": open_clip_models.text_tower,
+}
 
-_loaded: OrderedDict[tuple[EncoderRef, torch.dtype], tuple[Any, float]] = OrderedDict()  # least recently used first
+_loaded: OrderedDict[str, PhotoEncoder | TextEncoder] = OrderedDict()  # least recently used first
 
 
-def photo_encoder(ref: EncoderRef, dtype: torch.dtype = torch.float32) -> PhotoEncoder:
-    return _encoder(ref, dtype)
+def features_key(spec: EncoderSpec) -> str:
+    """What an encoder's features depend on, on this machine."""
+    return f"{spec.key} {precision(spec)}"
 
 
-def text_encoder(ref: EncoderRef, dtype: torch.dtype = torch.float32) -> TextEncoder:
-    return _encoder(ref, dtype)
+def photo_encoder(spec: EncoderSpec) -> PhotoEncoder:
+    return _encoder(spec)
 
 
-def _encoder(ref: EncoderRef, dtype: torch.dtype) -> Any:
-    key = ref, dtype
+def text_encoder(spec: EncoderSpec) -> TextEncoder:
+    return _encoder(spec)
+
+
+def _encoder(spec: EncoderSpec) -> Any:
+    key = features_key(spec)
     if key not in _loaded:
-        download([ref])  # before the lock, so that other encoders work meanwhile
+        location_of(spec)  # downloads outside the lock, so that other encoders work meanwhile
     with device_lock():
         if key not in _loaded:
-            read = _megabytes(ref)
-            kept = read * dtype.itemsize / 4
-            _make_room(read if dtype == torch.float32 else read + kept)  # while it is cast, both are in memory
-            _loaded[key] = _load(ref, dtype), kept
+            _loaded[key] = _load(spec, location_of(spec))
         _loaded.move_to_end(key)
-        return _loaded[key][0]
+        while len(_loaded) > 4 and sum(encoder.bytes for encoder in _loaded.values()) > KEPT_BYTES:  # a run has four
+            _loaded.popitem(last=False)
+            gc.collect()  # a module's hooks can refer back to it
+        return _loaded[key]
 
 
-def _megabytes(ref: EncoderRef) -> float:
-    """About how much memory the weights take in float32."""
-    if ref.kind in FILES:
-        return _TOWERS.get(ref.kind) or FILES[ref.kind]["model.safetensors"]
-    return ref.file.stat().st_size / 2e6 if ref.file and ref.file.exists() else 0  # as text, a number takes 8 bytes
-
-
-def _make_room(megabytes: float) -> None:
-    while _loaded and megabytes + sum(size for _, size in _loaded.values()) > KEPT_MEGABYTES:
-        _loaded.popitem(last=False)
-        gc.collect()  # a module's hooks can refer back to it
-
-
-def _load(ref: EncoderRef, dtype: torch.dtype) -> Any:
+def _load(spec: EncoderSpec, location: Path) -> PhotoEncoder | TextEncoder:
+    from transformers import dynamic_module_utils
     from transformers.utils import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    builders: Mapping[str, Callable[[EncoderRef], Any]] = {**PHOTO_ENCODERS, **TEXT_ENCODERS}
-    if ref.kind not in builders:
-        raise EaanError(f"This version has no encoder named {ref.kind!r}. Upgrade EAAN Explorer.")
-    device = best_device()
+    dynamic_module_utils.TIME_OUT_REMOTE_CODE = 0  # a library that calls transformers is refused such code, unasked
     try:
-        encoder = builders[ref.kind](ref)
-        encoder.module.eval().requires_grad_(False).to(dtype).to(device)
-    except Exception as error:  # disk, memory and format errors of four libraries
-        source = ref.file or ENCODERS[ref.kind].repository
-        raise EaanError(f"The {ref.title} encoder ({source}) could not be loaded: {error}") from error
-    return encoder
+        if spec.family == "glove":
+            return GloveEncoder(location)
+        if spec.modality == "photo":
+            return PhotoEncoder(spec, PHOTO_TOWERS[spec.family](spec, location))
+        return TransformerEncoder(spec, TEXT_TOWERS[spec.family](spec, location))
+    except EaanError:
+        raise
+    except Exception as error:  # disk, memory and format errors of five libraries
+        raise EaanError(f"The {spec.title} encoder ({spec.source}) could not be loaded: {error}") from error

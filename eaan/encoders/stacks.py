@@ -1,4 +1,4 @@
-"""The same photos or texts through each of a run's encoders."""
+"""The same photos or texts, cached for each of a run's encoders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,32 +9,36 @@ from torch import Tensor
 
 from eaan.data.corruptions import Damage
 from eaan.data.dataset import Photo
-from eaan.encoders.base import Encoded
+from eaan.encoders.base import Inputs
 from eaan.encoders.cache import Features
-from eaan.encoders.catalogue import Encoders
 from eaan.encoders.extraction import photo_features, text_features
+from eaan.encoders.spec import Encoders, Role
 from eaan.progress import Progress, quiet
 
 
 @dataclass(frozen=True)
 class Stack:
-    layers: tuple[Features, ...]  # the run's own encoder, then its anchor if it has one
+    features: dict[Role, Features]
+
+    @property
+    def own(self) -> Features:
+        return self.features["own"]
 
     def __len__(self) -> int:
-        return len(self.layers[0])
+        return len(next(iter(self.features.values())))
 
     def select(self, rows: np.ndarray | slice) -> "Stack":
-        return Stack(tuple(layer.select(rows) for layer in self.layers))
+        return Stack({role: features.select(rows) for role, features in self.features.items()})
 
     def swapped(self, where: np.ndarray, other: "Stack") -> "Stack":
-        return Stack(tuple(own.swapped(where, its) for own, its in zip(self.layers, other.layers, strict=True)))
+        return Stack({role: features.swapped(where, other.features[role]) for role, features in self.features.items()})
 
-    def take(self, rows: np.ndarray | slice, device: torch.device) -> list[Encoded]:
-        return [layer.take(rows).to(device) for layer in self.layers]
+    def take(self, rows: np.ndarray | slice, device: torch.device, dtype: torch.dtype = torch.float32) -> Inputs:
+        return {role: features.take(rows).to(device, dtype) for role, features in self.features.items()}
 
-    def whole(self, rows: np.ndarray | slice = slice(None)) -> Tensor:
-        """Every encoder's whole feature, side by side."""
-        return torch.cat([layer.whole(rows) for layer in self.layers], dim=1)
+    def pooled(self, rows: np.ndarray | slice = slice(None)) -> Tensor:
+        """Every encoder's pooled vector, side by side."""
+        return torch.cat([features.pooled(rows) for features in self.features.values()], dim=1)
 
 
 def photo_stack(
@@ -43,8 +47,8 @@ def photo_stack(
     progress: Progress = quiet,
     damage: Sequence[Damage | None] | None = None,
 ) -> Stack:
-    return Stack(tuple(photo_features(ref, photos, progress, damage) for ref in encoders.photo))
+    return Stack({role: photo_features(spec, photos, progress, damage) for role, spec in encoders.photo.items()})
 
 
 def text_stack(encoders: Encoders, texts: Sequence[str], progress: Progress = quiet) -> Stack:
-    return Stack(tuple(text_features(ref, texts, progress) for ref in encoders.text))
+    return Stack({role: text_features(spec, texts, progress) for role, spec in encoders.text.items()})

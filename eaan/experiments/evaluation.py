@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eaan.data.dataset import Dataset
+from eaan.encoders.spec import Encoders
 from eaan.errors import EaanError
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, prepare_set
 from eaan.experiments.measures import measure
-from eaan.experiments.methods import Method, Wholes, anchor_alone, frozen, of_run
+from eaan.experiments.methods import Method, PooledFeatures, anchor_alone, frozen, of_run
 from eaan.experiments.near_misses import read_near_misses
 from eaan.experiments.parts import one_at_a_time
 from eaan.model.variants import PUBLISHED_NOTE, is_published
@@ -51,7 +52,8 @@ def _fixed(row: Row, method: Method) -> Contender:
 
 
 def _alone(run: Run, experiment: str) -> Contender | None:
-    if not (anchor := run.config.encoders.anchor):
+    anchor = Encoders(anchor=run.config.encoders.anchor)
+    if not anchor.pairs:
         return None
     row = Row(id=f"pretrained:{anchor.titles}", experiment=experiment, about=METHODS["pretrained"].about)
     return _fixed(row, anchor_alone(run))
@@ -60,16 +62,22 @@ def _alone(run: Run, experiment: str) -> Contender | None:
 def _features(run: Run, row_id: str, experiment: str) -> Contender:
     encoders = run.config.encoders
     row = Row(id=row_id, experiment=experiment, about=f"The frozen features of {encoders.titles}, with no training.")
-    return Contender(row, lambda test_set: frozen(Wholes(encoders, test_set.train or test_set.test)))
+    return Contender(row, lambda test_set: frozen(PooledFeatures(encoders, test_set.train or test_set.test)))
 
 
 def contenders(runs: Sequence[Run], experiment: str) -> list[Contender]:
     """The runs, then each one's controls: its anchor alone, and its encoders' features side by side."""
-    kinds = list(dict.fromkeys(run.config.encoders for run in runs))
+    kinds = list(dict.fromkeys(run.config.encoders for run in runs if run.config.trained))
     titles = [kind.titles for kind in kinds]
     scored: list[Contender] = []
     controls: dict[str, Contender] = {}
     for run in runs:
+        if not run.config.trained:
+            row = Row(
+                id=f"run:{run.name}", experiment=experiment, about=METHODS["pretrained"].about, weights=[run.digest]
+            )
+            scored.append(_fixed(row, of_run(run)))
+            continue
         place = kinds.index(run.config.encoders)
         which = titles[place] if titles.count(titles[place]) == 1 else f"{titles[place]}, {place + 1}"
         features = _features(run, f"concatenated:{which}" if len(kinds) > 1 else "concatenated", experiment)
@@ -88,8 +96,9 @@ def contenders(runs: Sequence[Run], experiment: str) -> list[Contender]:
 
 
 def _parts(run: Run) -> Iterator[Contender]:
-    if not (alone := _alone(run, "parts")):
-        raise EaanError(f"{run.name} has no anchor, so it has no parts to add to one.")
+    alone = _alone(run, "parts")
+    if not (alone and run.config.trained):
+        raise EaanError(f"{run.name} has no anchor with trained parts beside it, so it has no parts to add.")
     yield alone
     for part, method in one_at_a_time(run):
         yield _fixed(Row(id=part, experiment="parts", about=METHODS[part].about, control_id=alone.row.id), method)

@@ -9,7 +9,7 @@ import numpy as np
 from eaan.data.captions import text_key
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
-from eaan.encoders.catalogue import Encoders
+from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.errors import EaanError
 from eaan.experiments.tags import are_tag_lists, halved, has_own_tags, hidden_tags

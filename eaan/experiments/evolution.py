@@ -20,10 +20,11 @@ from eaan.experiments.methods import of_run
 from eaan.files import differences, digest, locked, require_unused, write_bytes
 from eaan.model.settings import Settings
 from eaan.progress import Progress, quiet
-from eaan.training.loop import data_changes, describe_run, train
+from eaan.training.lineage import encoders_of
+from eaan.training.loop import data_changes, train
 from eaan.training.trainer import Diverged
 from eaan.workspace.results import Provenance
-from eaan.workspace.runs import WEIGHTS
+from eaan.workspace.runs import WEIGHTS, DataRecord
 from eaan.workspace.search_space import Choice, Gene, Genome, check_genes, gene_set
 from eaan.workspace.studies import (
     JOURNAL,
@@ -96,7 +97,7 @@ def plan_study(
     check_genes(genes, settings)
     for name, gene in genes.items():
         for value in gene.values() if isinstance(gene, Choice) else ():
-            describe_run([], settings.changed(**{name: value}), variant, seed)  # refuses an unknown encoder
+            encoders_of(settings.changed(**{name: value}))  # refuses an unknown encoder
     validation = Validation.of(datasets, settings.max_photos)
     fitness = validation.choose(fitness)
     if fitness == "spare-recall" and "max_photos" in genes:
@@ -104,7 +105,7 @@ def plan_study(
     return Study(
         variant=variant,
         settings=settings,
-        data=describe_run(datasets, settings, variant, seed).data,
+        data=[DataRecord.of(data) for data in datasets],
         genes=genes,
         population=population,
         generations=generations,

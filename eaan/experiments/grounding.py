@@ -6,7 +6,6 @@ import numpy as np
 
 from eaan.data.captions import text_key
 from eaan.data.dataset import Photo
-from eaan.encoders.catalogue import GRID
 from eaan.encoders.stacks import text_stack
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.methods import Method
@@ -35,8 +34,9 @@ def pointing(method: Method, test_set: EvaluationSet, details: Details) -> Measu
     elif method.regions_by_spelling:
         maps = method.regions_by_spelling(seen, texts, chosen)
     hits, cases = np.zeros((len(photos), 3)), details.cases.setdefault("pointing", [])
+    grid = method.encoders.grid
     for row, regions in enumerate(maps):
-        for phrase, right, wrong in zip(photos[row].phrases, *regions.reshape(2, -1, GRID, GRID), strict=True):
+        for phrase, right, wrong in zip(photos[row].phrases, *regions.reshape(2, -1, grid, grid), strict=True):
             x, y = peak(right)
             hit, *controls = (inside(point, phrase.boxes) for point in ((x, y), peak(wrong), (0.5, 0.5)))
             hits[row] += [hit, *controls]

@@ -7,23 +7,17 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from eaan.baselines.base import Baseline, Embed, Pairs
+from eaan.baselines.base import Baseline, Embed, PooledPairs
 from eaan.data.dataset import Photo
 from eaan.device import CPU
-from eaan.encoders.catalogue import Encoders
+from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
-from eaan.metrics.retrieval import unit
 from eaan.model import attention
-from eaan.model.anchor import SCALE
-from eaan.model.anchored import AnchoredNetwork
-from eaan.model.applying import Chosen, embed_features, for_each_photo, presence_scores
+from eaan.model.applying import Chosen, OfPair, embed_features, for_each_pair, for_each_photo, presence_scores
 from eaan.model.network import Network
-from eaan.model.sides import Side
 from eaan.workspace.runs import Run
 
-ALONE_SMOOTHING = 0.8  # the best for the anchor's own regions, on validation data
 PerPhoto = Callable[[Stack, Stack, Chosen], Iterator[np.ndarray] | list[np.ndarray]]  # each photo with its chosen texts
 
 
@@ -43,18 +37,20 @@ class Method:
 
 
 def of_network(network: Network, encoders: Encoders, attend: bool = True) -> Method:
-    def per_photo(ask: Callable[[Side, Side], Tensor]) -> PerPhoto:
+    def per_photo(ask: OfPair) -> PerPhoto:
         return partial(for_each_photo, network, ask=ask)
 
-    embed, points = partial(embed_features, network, attend=attend), network.points and attend
+    scores = {}
+    if encoders.own:  # a pretrained model alone matches by its towers' cosine
+        siamese = network.learned_part().siamese
+        scores["match"] = per_photo(lambda photo, texts: network.match(photo, texts, attend))
+        scores["siamese head alone"] = per_photo(lambda photo, texts: siamese(network(photo, texts, attend)))
+    points = network.points and attend
     return Method(
         encoders,
-        embed,
-        lambda photos, texts: (embed(photos, None), embed(None, texts)),
-        {
-            "match": per_photo(lambda photo, texts: network.match(photo, texts, attend)),
-            "siamese head alone": per_photo(lambda photo, texts: network.siamese(network.joint(photo, texts, attend))),
-        },
+        partial(for_each_pair, network, ask=partial(network.probe_input, attend=attend)),
+        lambda photos, texts: (embed_features(network, photos, None), embed_features(network, None, texts)),
+        scores,
         attend and network.weighs_evidence,
         per_photo(lambda photo, texts: network.attention(photo, texts).regions) if points else None,
         partial(presence_scores, network) if points else None,
@@ -66,71 +62,46 @@ def of_run(run: Run, attend: bool = True) -> Method:
 
 
 def anchor_alone(run: Run) -> Method:
-    """The pretrained model, at its full width. Its maps are its regions' cosines with a text less the mean word."""
-    network, encoders = run.network(), run.config.encoders.anchor
-    assert encoders and isinstance(network, AnchoredNetwork)
-    mean_word = network.anchor.vocabulary.mean(0).cpu()
-
-    def towers(photos: Stack, texts: Stack) -> tuple[np.ndarray, np.ndarray]:
-        return unit(photos.whole().numpy()), unit(texts.whole().numpy())
-
-    def embed(photos: Stack | None, texts: Stack | None) -> np.ndarray:
-        count, width = len(photos or texts or ()), len(mean_word)
-        sides = [F.normalize(one.whole()) if one else torch.zeros(count, width) for one in (photos, texts)]
-        return torch.cat(sides, dim=1).numpy()
-
-    def logits(photos: Stack, texts: Stack, chosen: Chosen) -> Iterator[Tensor]:
-        queries = 2 * SCALE * (F.normalize(texts.whole()) - mean_word)
-        for row, own in enumerate(chosen):
-            (photo,) = photos.take(slice(row, row + 1), CPU)
-            yield attention.smoothed(queries[own] @ F.normalize(photo.parts[0]).T, ALONE_SMOOTHING)
-
-    return Method(
-        encoders,
-        embed,
-        towers,
-        regions=lambda *pairs: [one.softmax(1).numpy() for one in logits(*pairs)],
-        presence=lambda *pairs: [attention.presence(one).numpy() for one in logits(*pairs)],
-    )
+    return of_network(run.network().pretrained_part(), Encoders(anchor=run.config.encoders.anchor))
 
 
-class Wholes:
-    """Whole features, standardised on the training pairs. A missing modality is zeros."""
+class PooledFeatures:
+    """Pooled vectors, standardised on the training pairs. A missing modality is zeros."""
 
     def __init__(self, encoders: Encoders, train: Sequence[Photo]) -> None:
         captions = [photo.captions[: 1 if encoders.anchor else None] for photo in train]  # an anchor reads slowly
-        photo = photo_stack(encoders, train).whole().numpy()
-        text = text_stack(encoders, [text for some in captions for text in some]).whole().numpy()
+        photo = photo_stack(encoders, train).pooled().numpy()
+        text = text_stack(encoders, [text for some in captions for text in some]).pooled().numpy()
         self.encoders = encoders
         self.scales = [
             (rows.mean(0), np.maximum(rows.std(0), 0.1 * rows.std(0).mean() + 1e-3)) for rows in (photo, text)
         ]
         photo, text = ((rows - mean) / spread for rows, (mean, spread) in zip((photo, text), self.scales, strict=True))
-        self.pairs = Pairs(photo, text, np.arange(len(train)).repeat(list(map(len, captions))))
+        self.pairs = PooledPairs(photo, text, np.arange(len(train)).repeat(list(map(len, captions))))
 
     def __call__(self, photos: Stack | None, texts: Stack | None) -> list[np.ndarray]:
         count = len(photos or texts or ())
         return [
-            (features.whole().numpy() - mean) / spread if features else np.zeros((count, len(mean)), np.float32)
+            (features.pooled().numpy() - mean) / spread if features else np.zeros((count, len(mean)), np.float32)
             for features, (mean, spread) in zip((photos, texts), self.scales, strict=True)
         ]
 
 
-def frozen(wholes: Wholes, photo: bool = True, text: bool = True) -> Method:
+def frozen(pooled: PooledFeatures, photo: bool = True, text: bool = True) -> Method:
     """The encoders' own features, concatenated."""
 
     def embed(photos: Stack | None, texts: Stack | None) -> np.ndarray:
-        return np.hstack([rows for rows, used in zip(wholes(photos, texts), (photo, text), strict=True) if used])
+        return np.hstack([rows for rows, used in zip(pooled(photos, texts), (photo, text), strict=True) if used])
 
-    return Method(wholes.encoders, embed)
+    return Method(pooled.encoders, embed)
 
 
 def mean_parts(encoders: Encoders) -> Method:
     """The mean region beside the mean word, which is all that the published fusion gets under uniform attention."""
 
     def means(stack: Stack) -> Tensor:
-        chunks = (stack.take(slice(first, first + 64), CPU)[0] for first in range(0, len(stack), 64))
-        return torch.cat([attention.pooled(one.parts, attention.uniform(one.mask)) for one in chunks])
+        chunks = (stack.own.take(slice(first, first + 64)).to(CPU) for first in range(0, len(stack), 64))
+        return torch.cat([attention.weighted_sum(one.tokens, attention.uniform(one.mask)) for one in chunks])
 
     def embed(photos: Stack | None, texts: Stack | None) -> np.ndarray:
         assert photos and texts  # it has no curves, where a modality goes missing
@@ -139,13 +110,13 @@ def mean_parts(encoders: Encoders) -> Method:
     return Method(encoders, embed)
 
 
-def fitted(baseline: Baseline, wholes: Wholes, dim: int, settings: dict[str, float], seed: int) -> Method:
-    return of_views(baseline.fit(wholes.pairs, dim, settings, seed), wholes)
+def fitted(baseline: Baseline, pooled: PooledFeatures, dim: int, settings: dict[str, float], seed: int) -> Method:
+    return of_views(baseline.fit(pooled.pairs, dim, settings, seed), pooled)
 
 
-def of_views(views: Embed, wholes: Wholes) -> Method:
+def of_views(views: Embed, pooled: PooledFeatures) -> Method:
     def towers(photos: Stack, texts: Stack) -> tuple[np.ndarray, np.ndarray]:
-        both = views(*wholes(photos, texts))
+        both = views(*pooled(photos, texts))
         return both.photo, both.text
 
-    return Method(wholes.encoders, lambda photos, texts: views(*wholes(photos, texts)).joint, towers)
+    return Method(pooled.encoders, lambda photos, texts: views(*pooled(photos, texts)).joint, towers)

@@ -13,21 +13,21 @@ from pydantic import BaseModel, Field, field_validator
 from eaan.baselines import BASELINES, SURVEY_BASELINES
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
-from eaan.encoders.catalogue import Encoders
+from eaan.encoders.spec import Encoders
 from eaan.experiments import methods, survey
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.fitness import Validation, under_damage
 from eaan.experiments.labelling import classification
 from eaan.experiments.measures import embed_splits, measure
-from eaan.experiments.methods import Method, Wholes
-from eaan.experiments.parts import with_mix
+from eaan.experiments.methods import Method, PooledFeatures
+from eaan.experiments.parts import with_weights
 from eaan.experiments.tuning import Choice, goals_of, tune
 from eaan.experiments.vectors import Vectors
 from eaan.experiments.versions import VERSIONS
 from eaan.files import Stored, digest, file_digest
 from eaan.model.settings import Settings
 from eaan.training import lineage
-from eaan.training.loop import describe_run, train
+from eaan.training.loop import train
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos
 from eaan.training.trainer import Diverged, Trainer
@@ -58,7 +58,7 @@ class RunSpec(BaseModel):
     @cached_property
     def _inputs(self) -> list[object]:
         """A new setting changes a key only where it is set."""
-        encoders = describe_run([], self.settings, self.variant, self.seed).encoders
+        encoders = lineage.encoders_of(self.settings)
         weights = sorted((encoder.kind, encoder.revision) for encoder in encoders)
         noise = self.noise and self.noise.model_dump()
         return [self.settings.model_dump(exclude_defaults=True), noise, weights, self.versions["features"]]
@@ -167,25 +167,25 @@ def score(
 
 def _trained_with(spec: RunSpec, datasets: Sequence[Dataset]) -> tuple[Encoders, list[Photo]]:
     """The encoders and the photos of the network that this spec stands beside."""
-    return describe_run([], spec.settings, spec.variant, spec.seed).encoders, choose_photos(datasets, spec.settings)[0]
+    return lineage.encoders_of(spec.settings), choose_photos(datasets, spec.settings)[0]
 
 
 def _untrained(spec: RunSpec, datasets: Sequence[Dataset]) -> Method:
     encoders, photos = _trained_with(spec, datasets)
-    origin = lineage.origin_of(spec.settings, photos, None, lineage.lender(datasets, spec.settings, None))
-    trainer = Trainer(Pairs(photos, encoders, spec.settings), spec.seed, origin)
+    start = lineage.starting_point(encoders, photos, None, lineage.projection_source(encoders, len(photos), None))
+    trainer = Trainer(Pairs(photos, encoders, spec.settings), spec.seed, start)
     return methods.of_network(trainer.averaged_network, encoders)
 
 
 def _frozen(spec: RunSpec, datasets: Sequence[Dataset], photo: bool = True, text: bool = True) -> Method:
-    return methods.frozen(Wholes(*_trained_with(spec, datasets)), photo, text)
+    return methods.frozen(PooledFeatures(*_trained_with(spec, datasets)), photo, text)
 
 
 Control = Callable[[RunSpec, Sequence[Dataset]], Method]
 _OF_THE_DEFAULT: dict[str, Control] = {
     "pretrained": lambda spec, datasets: methods.anchor_alone(find_run("default")),
-    "built-in": lambda spec, datasets: with_mix(find_run("default"), doubt=1),
-    "default-without-doubt": lambda spec, datasets: with_mix(find_run("default"), doubt=0),
+    "built-in": lambda spec, datasets: with_weights(find_run("default"), caption_gate=1),
+    "default-without-doubt": lambda spec, datasets: with_weights(find_run("default"), caption_gate=0),
 }
 CONTROLS: dict[str, Control] = {  # what is scored with no training
     "photo-features": partial(_frozen, text=False),
@@ -206,12 +206,12 @@ def tuned(
     """
     apart, validation = spec.method in BASELINES, Validation.of(datasets)
     goals = goals_of(validation, apart)
-    wholes = Wholes(*_trained_with(spec, datasets)) if apart else None
+    pooled = PooledFeatures(*_trained_with(spec, datasets)) if apart else None
 
     @cache
     def fit(seed: int, **point: float) -> survey.Fit:
-        if wholes:
-            return survey.Fit(methods.fitted(BASELINES[spec.method], wholes, spec.settings.dim, point, seed), 0, 0)
+        if pooled:
+            return survey.Fit(methods.fitted(BASELINES[spec.method], pooled, spec.settings.dim, point, seed), 0, 0)
         return survey.fit_at(spec.method, spec.settings, point, datasets, seed)
 
     if not choice_file.exists():

@@ -18,13 +18,14 @@ from eaan.baselines.parts import PartPairs
 from eaan.data.dataset import Dataset
 from eaan.device import CPU
 from eaan.encoders.base import Encoded
-from eaan.encoders.catalogue import Encoders
+from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.experiments import methods
-from eaan.experiments.methods import Method, Wholes
+from eaan.experiments.methods import Method, PooledFeatures
 from eaan.model.applying import Chosen
 from eaan.model.settings import Settings
-from eaan.training.loop import describe_run, train
+from eaan.training.lineage import encoders_of
+from eaan.training.loop import train
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos
 
@@ -50,23 +51,23 @@ def ladders_of(name: str) -> dict[str, Ladder]:
 def fit_at(name: str, settings: Settings, point: Point, datasets: Sequence[Dataset], seed: int) -> Fit:
     if name == TUNED_NETWORK:
         return _network(settings.changed(**point), datasets, seed)
-    encoders, photos = describe_run([], settings, "", seed).encoders.own, choose_photos(datasets, settings)[0]
-    baseline, wholes = SURVEY_BASELINES[name], Wholes(encoders, photos)
+    encoders, photos = Encoders(encoders_of(settings).own), choose_photos(datasets, settings)[0]
+    baseline, pooled = SURVEY_BASELINES[name], PooledFeatures(encoders, photos)
     captions = [caption for photo in photos for caption in photo.captions]
-    features = photo_stack(encoders, photos).layers[0], text_stack(encoders, captions).layers[0]
+    features = photo_stack(encoders, photos).own, text_stack(encoders, captions).own
     started = time.perf_counter()
     if isinstance(baseline, Baseline):
-        views = baseline.fit(wholes.pairs, settings.dim, point, seed)
+        views = baseline.fit(pooled.pairs, settings.dim, point, seed)
         assert isinstance(views, Counted)
-        return Fit(methods.of_views(views, wholes), views.parameters, time.perf_counter() - started)
-    model = baseline.fit(PartPairs(wholes.pairs, *features, captions), settings.dim, point, seed)
+        return Fit(methods.of_views(views, pooled), views.parameters, time.perf_counter() - started)
+    model = baseline.fit(PartPairs(pooled.pairs, *features, captions), settings.dim, point, seed)
     method = of_aligner(model, encoders) if isinstance(model, Aligner) else of_captioner(model, encoders)
     return Fit(method, parameters_of(model), time.perf_counter() - started)
 
 
 def _network(settings: Settings, datasets: Sequence[Dataset], seed: int) -> Fit:
     """Trained afresh, since a resumed run could not be timed."""
-    encoders, (photos, val) = describe_run([], settings, "", seed).encoders, choose_photos(datasets, settings)
+    encoders, (photos, val) = encoders_of(settings), choose_photos(datasets, settings)
     Pairs(photos, encoders, settings)  # fills the feature cache before the clock starts
     Pairs(val, encoders, settings.changed(corrupted_share=0))
     with tempfile.TemporaryDirectory() as folder:
@@ -76,7 +77,7 @@ def _network(settings: Settings, datasets: Sequence[Dataset], seed: int) -> Fit:
 
 
 def _chunks(stack: Stack) -> Iterator[Encoded]:
-    return (stack.take(slice(first, first + _CHUNK), CPU)[0] for first in range(0, len(stack), _CHUNK))
+    return (stack.own.take(slice(first, first + _CHUNK)).to(CPU) for first in range(0, len(stack), _CHUNK))
 
 
 def _each(stack: Stack, ask: Callable[[Encoded], Tensor]) -> Tensor:
@@ -84,7 +85,7 @@ def _each(stack: Stack, ask: Callable[[Encoded], Tensor]) -> Tensor:
 
 
 def _one(stack: Stack, row: int) -> Encoded:
-    return stack.take(slice(row, row + 1), CPU)[0]
+    return stack.own.take(slice(row, row + 1)).to(CPU)
 
 
 def of_aligner(model: Aligner, encoders: Encoders) -> Method:
@@ -96,16 +97,16 @@ def of_aligner(model: Aligner, encoders: Encoders) -> Method:
         return np.hstack(towers(photos, texts))
 
     def table(photos: Stack, texts: Stack) -> np.ndarray:
-        read = [(model.words(chunk.parts), chunk.mask) for chunk in _chunks(texts)]
+        read = [(model.words(chunk.tokens), chunk.mask) for chunk in _chunks(texts)]
 
         def scores(seen: Encoded) -> Tensor:
-            regions = model.regions(seen.parts)
+            regions = model.regions(seen.tokens)
             return torch.cat([pair_scores(regions, *words) for words in read], dim=1)
 
         return _each(photos, scores).numpy()
 
     def regions(photos: Stack, texts: Stack, chosen: Chosen) -> list[np.ndarray]:
-        return [model.maps(_one(photos, row), texts.take(own, CPU)[0]).numpy() for row, own in enumerate(chosen)]
+        return [model.maps(_one(photos, row), texts.own.take(own).to(CPU)).numpy() for row, own in enumerate(chosen)]
 
     return Method(encoders, embed, towers, table=table, regions=regions)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eaan.data.dataset import Dataset, Photo
-from eaan.encoders.catalogue import Encoders
+from eaan.encoders.spec import Encoders
 from eaan.errors import EaanError
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.labelling import probed_splits
@@ -71,7 +71,7 @@ class Vectors:
     def measure(self, test_set: EvaluationSet) -> Measures:
         found = vector_measures(test_set, [self.of(photos) for photos in probed_splits(test_set)], Details())
         if TOWERS[0] in self.tables and not test_set.why_no_retrieval():
-            cosine_only = Method(Encoders((), ()), lambda photos, texts: np.zeros(0))
+            cosine_only = Method(Encoders(), lambda photos, texts: np.zeros(0))
             found |= recall_and_match(
                 cosine_only, test_set, *(self.of(test_set.test, name) for name in TOWERS), details=Details()
             )

@@ -24,8 +24,8 @@ class Part(NamedTuple):
 def _switches(settings: Settings) -> dict[str, dict[str, bool]]:
     attends, skips = settings.region_attention or settings.word_attention, settings.fusion in ("skip", "trusting")
     return {
-        "Photo": {"SigLIP 2's regions": settings.anchor != "none"},
-        "Caption": {"SigLIP 2's text": settings.anchor != "none", "LSTM": settings.lstm},
+        "Photo": {"the anchor's regions": settings.anchor != "none"},
+        "Caption": {"the anchor's text": settings.anchor != "none", "LSTM": settings.lstm},
         "Regions": {"visual attention": settings.region_attention},
         "Words": {"textual attention": settings.word_attention},
         "Attention": {
@@ -33,7 +33,7 @@ def _switches(settings: Settings) -> dict[str, dict[str, bool]]:
             "symmetric attention": attends and not settings.asymmetric,
         },
         "Fusion": {
-            "skip and whole features": skips,
+            "skip and pooled vectors": skips,
             "whitening": settings.warm_start,
             "start from CCA": settings.warm_start and (skips or settings.fusion == "tanh"),
             "trust in each modality": settings.fusion == "trusting",

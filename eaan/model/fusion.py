@@ -3,31 +3,48 @@
 A fusion owns its first weights, its warm start, and its rule for a missing modality.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from eaan.encoders.base import Encoded
 from eaan.model import attention
 from eaan.model.cca import canonical_axes
 from eaan.model.dropout import Dropout
 from eaan.model.layers import mlp, start_for_tanh
 from eaan.model.scaling import Whitener
 from eaan.model.settings import Settings
-from eaan.model.sides import Sample, Side
 
 CCA_SHARE, CCA_GAIN, CCA_RIDGE = 0.625, 1.5, 0.15  # the other dimensions are left to what one modality alone holds
 TANH_GAIN = 0.7  # in its place, to stay near the linear part of a tanh
 SMALL_START = 0.2  # keeps random directions from drowning the learned ones
-DOUBT, DOUBT_WIDTH = 0.1, 0.05  # the cosine with its photo at which a caption is half believed, and how sharply
+GATE, GATE_WIDTH = 0.1, 0.05  # the cosine with its photo at which a caption counts by half, and how sharply
 
 
 class Widths(NamedTuple):
     """Of one modality's features."""
 
-    part: int
-    whole: int
+    token: int
+    pooled: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side(Encoded):
+    """An EAAN's standardised features of photos or of texts. A branch that is switched off leaves its tensor empty."""
+
+    keys: Tensor  # (n, length, c): what the other modality attends to
+    query: Tensor  # (n, c): how this modality attends to the other
+
+
+class Sample(NamedTuple):
+    """Pooled vectors of training pairs, for what is fitted in closed form."""
+
+    photos: Tensor  # (n, p)
+    captions: Tensor  # (m, t)
+    owner: Tensor  # (m,) each caption's photo
 
 
 def _canonical(sample: Sample, photo: nn.Module, text: nn.Module, most: int) -> tuple[Tensor, Tensor]:
@@ -40,9 +57,9 @@ def _canonical(sample: Sample, photo: nn.Module, text: nn.Module, most: int) -> 
 
 
 class Fusion(nn.Module):
-    """A subclass has a `forward(photo, text)`. By default it sees the attended parts, and zeros for what is missing."""
+    """A subclass has a `forward(photo, text)`. By default it sees attended tokens, and zeros for what is missing."""
 
-    sees_wholes = False  # else a modality alone is the mean of its parts
+    sees_pooled = False  # else a modality alone is the mean of its tokens
 
     def __init__(self, settings: Settings, photo_dim: int, text_dim: int) -> None:
         super().__init__()
@@ -52,15 +69,15 @@ class Fusion(nn.Module):
     def initialise(self, head: nn.Sequential) -> None:
         """Set the first weights, and those of the head that reads the output."""
 
-    def whiten(self, modality: str, wholes: Tensor) -> None:
-        """The warm start's first half, from standardised whole features."""
+    def whiten(self, modality: str, pooled: Tensor) -> None:
+        """The warm start's first half, from standardised pooled vectors."""
 
     def align(self, sample: Sample) -> None:
         """Its second half, from what the fusion sees of each modality alone."""
 
     def summary(self, modality: str, side: Side, weights: Tensor | None) -> Tensor:
         """What `forward` gets of one modality. There are no weights where the other is missing."""
-        return attention.pooled(side.parts, attention.uniform(side.mask) if weights is None else weights)
+        return attention.weighted_sum(side.tokens, attention.uniform(side.mask) if weights is None else weights)
 
     def joint(self, photos: Side, texts: Side, alpha: Tensor, beta: Tensor) -> Tensor:
         return self(self.summary("photo", photos, alpha), self.summary("text", texts, beta)).float()
@@ -75,11 +92,11 @@ class Fusion(nn.Module):
 
 
 class TanhFusion(Fusion):
-    """The paper's: an MLP over the attended parts, with a tanh after every layer."""
+    """The paper's: an MLP over the attended tokens, with a tanh after every layer."""
 
     def __init__(self, settings: Settings, photo: Widths, text: Widths) -> None:
-        super().__init__(settings, photo.part, text.part)
-        self.mlp = mlp((photo.part + text.part, *settings.hidden, settings.dim), nn.Tanh)
+        super().__init__(settings, photo.token, text.token)
+        self.mlp = mlp((photo.token + text.token, *settings.hidden, settings.dim), nn.Tanh)
 
     def initialise(self, head: nn.Sequential) -> None:
         start_for_tanh(self.mlp)
@@ -106,22 +123,22 @@ class TanhFusion(Fusion):
 
 
 class OpenFusion(Fusion):
-    """It sees each modality's whitened whole feature after its attended parts."""
+    """It sees each modality's whitened pooled vector after its attended tokens."""
 
-    sees_wholes = True
+    sees_pooled = True
 
     def __init__(self, settings: Settings, photo: Widths, text: Widths) -> None:
         super().__init__(settings, sum(photo), sum(text))
-        self.whiteners = nn.ModuleDict({"photo": Whitener(photo.whole), "text": Whitener(text.whole)})
+        self.whiteners = nn.ModuleDict({"photo": Whitener(photo.pooled), "text": Whitener(text.pooled)})
 
-    def whiten(self, modality: str, wholes: Tensor) -> None:
+    def whiten(self, modality: str, pooled: Tensor) -> None:
         whitener = self.whiteners[modality]
         assert isinstance(whitener, Whitener)
-        whitener.fit(wholes)
+        whitener.fit(pooled)
 
     def summary(self, modality: str, side: Side, weights: Tensor | None) -> Tensor:
-        parts = super().summary(modality, side, weights)
-        return torch.cat([parts, self.whiteners[modality](side.whole).expand(len(parts), -1)], dim=1)
+        tokens = super().summary(modality, side, weights)
+        return torch.cat([tokens, self.whiteners[modality](side.pooled).expand(len(tokens), -1)], dim=1)
 
 
 class SkipFusion(OpenFusion):
@@ -145,9 +162,9 @@ class SkipFusion(OpenFusion):
             skip[: len(own), end - own.shape[1] : end] = CCA_GAIN * own
 
     def summary(self, modality: str, side: Side, weights: Tensor | None) -> Tensor:
-        """With nothing to attend by, the whole feature stands alone."""
+        """With nothing to attend by, the pooled vector stands alone."""
         if weights is None:
-            return F.pad(self.whiteners[modality](side.whole), (side.parts.shape[2], 0))
+            return F.pad(self.whiteners[modality](side.pooled), (side.tokens.shape[2], 0))
         return super().summary(modality, side, weights)
 
     def forward(self, photo: Tensor, text: Tensor) -> Tensor:
@@ -167,4 +184,4 @@ class TrustingFusion(SkipFusion):
         both = self(*(2 * gate(side).sigmoid() * side for gate, side in zip(self.gates, sides, strict=True))).float()
         alone = self.photo_alone(photos)
         agreement = F.cosine_similarity(alone, self.text_alone(texts)).detach()[:, None]
-        return torch.lerp(alone.expand_as(both), both, ((agreement - DOUBT) / DOUBT_WIDTH).sigmoid())
+        return torch.lerp(alone.expand_as(both), both, ((agreement - GATE) / GATE_WIDTH).sigmoid())

@@ -6,19 +6,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from eaan.encoders.base import Encoded
+from eaan.encoders.base import Inputs
 from eaan.model import attention
-from eaan.model.network import Network
-from eaan.model.sides import Side
+from eaan.model.fusion import Side
+from eaan.model.network import TrainableNetwork
 
 
 class Batch(NamedTuple):
-    photos: list[Encoded]  # by each of the run's encoders
-    texts: list[Encoded]
+    photos: Inputs
+    texts: Inputs
     unrelated: Tensor  # (n, n): text j may serve as a negative for photo i
-    phrases: Encoded | None  # one short span of each photo's captions
+    phrases: Inputs | None  # one short span of each photo's captions
     unrelated_phrases: Tensor  # (n, n)
-    photo_target: Tensor  # (n, p): the clean photo's whole feature
+    photo_target: Tensor  # (n, p): the clean photo's pooled vector
     text_target: Tensor  # (n, t): the mean of its clean captions
 
 
@@ -44,26 +44,30 @@ def all_pairs(attended: Side, queries: Tensor) -> Tensor:
     return attention.evidence(attended.keys @ queries.T, attended.mask[..., None])
 
 
-def generator_losses(network: Network, decoder: nn.Module | None, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+def generator_losses(
+    network: TrainableNetwork, decoder: nn.Module | None, batch: Batch
+) -> tuple[dict[str, Tensor], Tensor]:
     """Each weighted loss by name, and the true pairs' representations."""
-    settings = network.settings
-    photos, texts = network.read_photos(*batch.photos), network.read_texts(*batch.texts)
-    vectors = network.joint(photos, texts)
+    eaan = network.learned_part()
+    settings = eaan.settings
+    photos, texts = network.encode_photos(batch.photos), network.encode_texts(batch.texts)
+    vectors = network(photos, texts)
 
     negatives, usable = pick_negatives(batch.unrelated)
-    false = network.joint(photos, texts.take(negatives), attend=not settings.asymmetric)
-    violations = hinge(network.siamese(vectors), network.siamese(false), settings.margin)
+    false = network(photos, texts.take(negatives), attend=not settings.asymmetric)
+    violations = hinge(eaan.siamese(vectors), eaan.siamese(false), settings.margin)
     losses = {"hinge": (violations * usable).sum() / usable.sum().clamp(min=1)}
 
-    if settings.attention_weight and network.visual:
-        losses["regions"] = settings.attention_weight * contrastive(all_pairs(photos, texts.query), batch.unrelated)
-    if settings.attention_weight and network.textual:
-        losses["words"] = settings.attention_weight * contrastive(all_pairs(texts, photos.query).T, batch.unrelated)
+    regions, words = network.learned_side(photos), network.learned_side(texts)
+    if settings.attention_weight and eaan.visual:
+        losses["regions"] = settings.attention_weight * contrastive(all_pairs(regions, words.query), batch.unrelated)
+    if settings.attention_weight and eaan.textual:
+        losses["words"] = settings.attention_weight * contrastive(all_pairs(words, regions.query).T, batch.unrelated)
     if batch.phrases is not None:
-        scores = all_pairs(photos, network.read_texts(batch.phrases).query)
+        scores = all_pairs(regions, eaan.encode_texts(batch.phrases).query)
         losses["phrases"] = settings.phrase_weight * contrastive(scores, batch.unrelated_phrases)
     if settings.reconstruction_weight and decoder is not None:
-        targets = network.photo_scale(batch.photo_target), network.text_scale(batch.text_target)
+        targets = eaan.photo_scale(batch.photo_target), eaan.text_scale(batch.text_target)
         guesses = decoder(vectors).float().split([target.shape[1] for target in targets], dim=1)
         errors = F.mse_loss(guesses[0], targets[0]) + F.mse_loss(guesses[1], targets[1])
         losses["reconstruction"] = settings.reconstruction_weight * errors

@@ -11,10 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from eaan.errors import EaanError
-from eaan.model.fusion import OpenFusion, Widths
+from eaan.model.fusion import OpenFusion, Side, Widths
 from eaan.model.fusion_files import FusionFile, fusion_file
 from eaan.model.settings import Settings
-from eaan.model.sides import Side
 
 
 @contextmanager

@@ -2,24 +2,30 @@
 
 from typing import Any, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    PositiveInt,
-    TypeAdapter,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
 from eaan.errors import EaanError
 from eaan.files import explain_invalid
 from eaan.model.fusion_files import FusionFile, fusion_file
 
 EPOCHS = 4
+ENSEMBLE_WEIGHTS = (
+    "hubness_weight",
+    "caption_weight",
+    "concept_weight",
+    "rival_weight",
+    "centre_prior",
+    "affinity_weight",
+    "anchor_smoothing",
+    "learned_logits_weight",
+    "learned_presence_weight",
+    "learned_alone_weight",
+    "learned_joint_weight",
+    "learned_match_weight",
+    "caption_gate",
+)
 FUSION_NAMES = ("skip", "tanh", "trusting", "additive", "tensor", "bilinear")
-_FORMAT_1_SWITCHES = {"cosine_attention": ("attention", "cosine", "gated"), "open_fusion": ("fusion", "skip", "tanh")}
+ANCHOR_PREFIXES = ("hf:", "open_clip:")  # of a pretrained model that is not built in
 
 
 class Settings(BaseModel):
@@ -27,7 +33,7 @@ class Settings(BaseModel):
 
     photo_encoder: str = "dinov2"
     text_encoder: str = "minilm"
-    anchor: Literal["none", "siglip2"] = "none"  # encoders that were pretrained together, used beside those two
+    anchor: str = "none"  # a pretrained model that is used beside those two: siglip2, hf:NAME or open_clip:NAME
 
     # The network
     dim: int = Field(256, ge=2, le=4096)  # d
@@ -61,22 +67,34 @@ class Settings(BaseModel):
     fusion_rate: float = Field(0.2, gt=0)  # the fusion layers' learning rate, as a share of that
     critic_rate: float | None = Field(None, gt=0)  # Adam's, for the critic; None: equation 21, where σ scales its step
     batch: int = Field(128, ge=2)
-    regions_per_step: int = Field(49, ge=1, le=196)  # a random sample of each photo's 196
+    regions_per_step: int = Field(49, ge=1)  # a random sample of each photo's regions
     corrupted_share: float = Field(0.3, ge=0, le=1)  # of photos and captions, shown corrupted half the time
     steps: int | None = Field(None, ge=1)  # the most generator steps; None: by the size of the data
     patience: int = Field(3, ge=1)  # validations without progress before training stops
     max_photos: int | None = Field(None, ge=2)  # train on a fixed sample
     max_captions: int | None = Field(None, ge=1)  # and on each photo's first captions
 
-    @model_validator(mode="before")
+    # The ensemble weights: what each part counts beside the anchor. 0 leaves one out. See `eaan fit-ensemble`.
+    hubness_weight: float = Field(0.5, ge=0)  # of a photo's hubness, taken off its cosines with texts
+    caption_weight: float = Field(0.6, ge=0)  # in the joint vector, beside the photo
+    concept_weight: float = Field(0.5, ge=0)  # likewise, for the vocabulary's words that the regions show
+    rival_weight: float = Field(1.0, ge=0)  # the share of the vocabulary's lead in a region that a text loses there
+    centre_prior: float = Field(0.375, ge=0)  # logits lost from the photo's centre to the middle of an edge
+    affinity_weight: float = Field(1.0, ge=0, le=1)  # how far regions that look alike share their features
+    anchor_smoothing: float = Field(0.4, ge=0, le=4)  # blur of the ensemble's region logits, in regions
+    learned_logits_weight: float = Field(0.175, ge=0)
+    learned_presence_weight: float = Field(0.06, ge=0)  # less, since it confuses things of a kind, such as two animals
+    learned_alone_weight: float = Field(0.08, ge=0)
+    learned_joint_weight: float = Field(0.35, ge=0)
+    learned_match_weight: float = Field(0.006, ge=0)  # more tells near misses better, but misreads unfamiliar photos
+    caption_gate: float = Field(1.0, ge=0, le=1)  # how much of a caption that does not fit its photo is left out
+
+    @field_validator("anchor")
     @classmethod
-    def _from_format_1(cls, values: Any) -> Any:
-        """Runs and studies of format 1 chose the attention and the fusion by a switch."""
-        for switch, (name, on, off) in _FORMAT_1_SWITCHES.items():
-            if isinstance(values, dict) and switch in values:
-                values = dict(values)
-                values[name] = on if TypeAdapter(bool).validate_python(values.pop(switch)) else off
-        return values
+    def _is_an_anchor(cls, anchor: str) -> str:
+        if anchor not in ("none", "siglip2") and not anchor.startswith(ANCHOR_PREFIXES):
+            raise ValueError("give none, siglip2, hf:NAME_OR_FOLDER or open_clip:NAME")
+        return anchor
 
     @field_validator("fusion")
     @classmethod

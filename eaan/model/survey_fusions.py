@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from eaan.model.fusion import OpenFusion, Widths
+from eaan.model.fusion import OpenFusion, Side, Widths
 from eaan.model.layers import mlp
 from eaan.model.settings import Settings
-from eaan.model.sides import Side
 
 TENSOR_WIDTH = 48  # of each modality, before the outer product
 SKETCH_WIDTH = 2048

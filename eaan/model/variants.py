@@ -84,7 +84,7 @@ VARIANTS = {
     ),
     "gated-attention": Variant("Without cosine logits", "The paper's tanh logits.", {"attention": "gated"}),
     "closed-fusion": Variant(
-        "Without open fusion", "No whole features, no skip, and a final tanh.", {"fusion": "tanh"}
+        "Without open fusion", "No pooled vectors, no skip, and a final tanh.", {"fusion": "tanh"}
     ),
     "no-reconstruction": Variant("Without reconstruction", "No decoder.", {"reconstruction_weight": 0}),
     "no-alignment": Variant(
@@ -134,11 +134,3 @@ def variant_settings(name: str, **changes: Any) -> Settings:
 def is_published(settings: Settings) -> bool:
     """Whether PUBLISHED_NOTE belongs beside a run."""
     return settings.lstm and settings.fusion == "tanh"
-
-
-def settings_to_resume(name: str, stored: Settings | None, **changes: Any) -> Settings:
-    """A run or study of format 1 goes on with the published recipe as it then was."""
-    settings = variant_settings(name, **changes)
-    if stored and is_published(stored) and settings.critic_rate and not stored.critic_rate:
-        return variant_settings(name, **HAND_SET_GENES | {"batch": 64, "critic_rate": None} | changes)
-    return settings

@@ -1,27 +1,19 @@
-"""A network in and out of its weights file."""
-
-import re
-from pathlib import Path
+"""A network in and out of its weights."""
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from eaan.device import best_device, device_lock
-from eaan.encoders.catalogue import Encoders
-from eaan.errors import EaanError
-from eaan.model.anchored import NETWORKS
+from eaan.encoders.spec import Encoders
+from eaan.model.eaan import EAAN
+from eaan.model.ensemble import Ensemble
 from eaan.model.network import Network
 from eaan.model.own_fusion import OwnFusion
+from eaan.model.pretrained import Pretrained
 from eaan.model.settings import Settings
 
 Weights = dict[str, Tensor]
-_FORMAT_1_NAMES = {
-    r"\bfusion\.(?=\d)": "fusion.mlp.",
-    r"(?<!fusion\.)\bskip\.": "fusion.skip.",
-    r"\b(photo|text)_whitener\.": r"fusion.whiteners.\1.",
-}
+_ANY_LENGTH = ("vocabulary", "pretrained.vocabulary", "projection.bank")
 
 
 def inference_weights(network: Network) -> Weights:
@@ -33,30 +25,28 @@ def inference_weights(network: Network) -> Weights:
     }
 
 
-def migrated(weights: Weights, settings: Settings) -> Weights:
-    """Format 1 kept the fusion's parts beside it, and whiteners for a fusion that has no use for them."""
-    if settings.fusion not in ("skip", "tanh"):  # it had no others, and a user's layers may have any names
-        return weights
-    for old, new in _FORMAT_1_NAMES.items():
-        weights = {re.sub(old, new, name): tensor for name, tensor in weights.items()}
-    return {name: t for name, t in weights.items() if settings.fusion == "skip" or "whiteners" not in name}
-
-
 def assign(module: nn.Module, weights: Weights) -> None:
-    """Load weights in float32. The anchor's vocabulary and bank take their sizes from them."""
-    for name, tensor in weights.items():
-        if re.search(r"\banchor\.(vocabulary|bank)$", name):
-            module.get_buffer(name).resize_(tensor.shape)
+    """Load weights in float32. A vocabulary and a bank of captions take their lengths from them."""
+    for name in weights.keys() & _ANY_LENGTH:
+        module.get_buffer(name).resize_(weights[name].shape)
     module.load_state_dict({name: t.float() if t.is_floating_point() else t for name, t in weights.items()})
+
+
+def new_network(settings: Settings, encoders: Encoders) -> Network:
+    if encoders.own and encoders.anchor:
+        return Ensemble(Pretrained(encoders.anchor.photo.pooled_dim), EAAN(settings, encoders.own))
+    if encoders.own:
+        return EAAN(settings, encoders.own)
+    return Pretrained(settings.dim)
 
 
 def build_network(settings: Settings, encoders: Encoders, weights: Weights) -> Network:
     if settings.fusion_file:  # it may compute tensors that are not stored
         with torch.random.fork_rng(devices=[]):
-            network = NETWORKS[settings.anchor](settings, encoders)
+            network = new_network(settings, encoders)
     else:
         with torch.device("meta"):  # which draws no random numbers
-            network = NETWORKS[settings.anchor](settings, encoders)
+            network = new_network(settings, encoders)
         network.to_empty(device="cpu")
     assign(network, weights)
     with device_lock():
@@ -67,15 +57,6 @@ def check_own_fusion(settings: Settings, encoders: Encoders) -> None:
     """Try a user's class, so that its mistakes show before any photo is encoded."""
     if settings.fusion_file:
         with torch.random.fork_rng(devices=[]):
-            fusion = Network(settings, encoders).fusion
+            fusion = new_network(settings, encoders).learned_part().fusion
             assert isinstance(fusion, OwnFusion)
             fusion.check()
-
-
-def load_network(file: Path, settings: Settings, encoders: Encoders) -> Network:
-    try:
-        return build_network(settings, encoders, migrated(load_file(file), settings))
-    except (RuntimeError, AttributeError, SafetensorError):
-        raise EaanError(
-            f"The weights in {file.parent} do not fit the network that its config.json describes."
-        ) from None

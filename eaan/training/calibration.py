@@ -84,7 +84,7 @@ def compare_with_default(run: Run, datasets: Sequence[Dataset], progress: Progre
         comparison.why_not = (
             f"that takes {FEWEST_PAIRS} validation photos that it has not seen, and there are {len(val)}"
         )
-    elif missing(default.config.encoders):
+    elif missing(default.config.encoders.hub_files):
         comparison.why_not = "its encoders have not been downloaded"
     else:
         progress("Comparing with the default", 0, 1)

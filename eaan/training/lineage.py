@@ -1,29 +1,61 @@
-"""What a run takes from the run that it starts from."""
+"""What a run takes from other runs: its parent's weights, and the default's projection."""
 
 from collections.abc import Sequence
 
-from eaan.data.dataset import Dataset, Photo, without_known
+from eaan.data.dataset import Photo, without_known
 from eaan.data.vocabulary import frequent_nouns
+from eaan.encoders.catalogue import resolve, resolve_anchor
+from eaan.encoders.spec import EncoderPair, Encoders
 from eaan.errors import EaanError
-from eaan.model.anchored import AnchoredNetwork
 from eaan.model.settings import Settings
-from eaan.training.selection import choose_photos
-from eaan.training.start import Origin
-from eaan.workspace.runs import Parent, Run, find_run
+from eaan.progress import Progress, quiet
+from eaan.training.start import StartingPoint
+from eaan.workspace.pretrained_runs import common_nouns, default_over
+from eaan.workspace.runs import Parent, Run, RunConfig
 
 SHAPE = "photo_encoder text_encoder dim hidden lstm region_attention word_attention attention fusion".split()
-ANCHOR_PHOTOS = 1000  # on fewer, the anchor's axes would lose much of the pretrained alignment
+PROJECTION_PHOTOS = 1000  # fitted on fewer, the projection would lose much of the pretrained alignment
+FEWEST_WORDS = 50  # a shorter vocabulary has no useful mean
 
 
-def lender(datasets: Sequence[Dataset], settings: Settings, parent: Run | None) -> Run | None:
-    """The built-in default, if a new anchor has too few photos to be fitted on."""
-    if settings.anchor == "none" or (parent and parent.config.encoders.anchor):
+def encoders_of(settings: Settings, earlier: RunConfig | None = None, progress: Progress = quiet) -> Encoders:
+    """A name that an earlier run has pinned keeps its revision, whatever the hub has by now."""
+
+    def pinned(name: str) -> bool:
+        return earlier is not None and getattr(earlier.settings, name) == getattr(settings, name)
+
+    photo = earlier.photo_encoder if earlier and pinned("photo_encoder") else None
+    text = earlier.text_encoder if earlier and pinned("text_encoder") else None
+    anchor = earlier.anchor_encoders if earlier and pinned("anchor") else None
+    if settings.anchor != "none":
+        anchor = anchor or resolve_anchor(settings.anchor, progress)
+    photo = photo or resolve(settings.photo_encoder, "photo", progress)
+    return Encoders(EncoderPair(photo, text or resolve(settings.text_encoder, "text", progress)), anchor)
+
+
+def _keeps_anchor(encoders: Encoders, parent: Run | None) -> bool:
+    return parent is not None and parent.config.encoders.anchor == encoders.anchor
+
+
+def projection_source(encoders: Encoders, photos: int, parent: Run | None) -> Run | None:
+    """The built-in default, if a new projection has too few photos to be fitted on, and the anchor is the same."""
+    if encoders.anchor is None or _keeps_anchor(encoders, parent) or photos >= PROJECTION_PHOTOS:
         return None
-    return find_run("default") if len(choose_photos(datasets, settings)[0]) < ANCHOR_PHOTOS else None
+    return default_over(encoders.anchor)
+
+
+def wide_enough(settings: Settings, encoders: Encoders, photos: int, parent: Run | None) -> Settings:
+    """A projection that can be neither fitted nor taken keeps all of the anchor's axes, unless `dim` was set."""
+    if encoders.anchor is None or parent or photos >= PROJECTION_PHOTOS or default_over(encoders.anchor):
+        return settings
+    if settings.dim != Settings().dim:
+        return settings
+    return settings.changed(dim=max(settings.dim, encoders.anchor.photo.pooled_dim + 1))
 
 
 def require_same_shape(settings: Settings, parent: Run) -> None:
-    if changed := [name for name in SHAPE if getattr(settings, name) != getattr(parent.config.settings, name)]:
+    changed = [name for name in SHAPE if getattr(settings, name) != getattr(parent.config.settings, name)]
+    if changed:
         raise EaanError(
             f"A run that starts from {parent.name} must keep its {' and '.join(changed)}. "
             "To change that, train from scratch."
@@ -34,13 +66,19 @@ def record_of(run: Run | None) -> Parent | None:
     return Parent(name=run.name, digest=run.digest) if run else None
 
 
-def origin_of(settings: Settings, photos: Sequence[Photo], parent: Run | None, lent: Run | None) -> Origin:
-    learned, source = parent.network() if parent else None, lent or parent
+def starting_point(
+    encoders: Encoders, photos: Sequence[Photo], parent: Run | None, source: Run | None
+) -> StartingPoint:
+    """`source` is the `projection_source`."""
+    network = parent.network() if parent else None
     seen = len(without_known(photos, parent.trained_on())) + parent.summary.photos_seen if parent else len(photos)
-    if settings.anchor == "none":
-        return Origin(learned, photos_seen=seen)
-    anchored = lent.network() if lent else None
-    vocabulary = (source.vocabulary if source else []) or frequent_nouns(photo.captions for photo in photos)
-    if not vocabulary:  # captions that are not English, or that share no nouns
-        vocabulary = find_run("default").vocabulary
-    return Origin(learned, anchored if isinstance(anchored, AnchoredNetwork) else None, tuple(vocabulary), seen)
+    if encoders.anchor is None:
+        return StartingPoint(network, photos_seen=seen)
+    if parent and _keeps_anchor(encoders, parent):
+        return StartingPoint(network, keeps_anchor=True, vocabulary=tuple(parent.vocabulary), photos_seen=seen)
+    if source:
+        return StartingPoint(network, False, source.network(), tuple(source.vocabulary), seen)
+    words = (parent.vocabulary if parent else []) or frequent_nouns(photo.captions for photo in photos)
+    if len(words) < FEWEST_WORDS:  # captions that are few, or not English
+        words = [*words, *common_nouns()]
+    return StartingPoint(network, vocabulary=tuple(dict.fromkeys(words)), photos_seen=seen)

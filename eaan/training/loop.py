@@ -14,22 +14,22 @@ from safetensors.torch import save, save_file
 
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset
-from eaan.encoders.catalogue import resolve
-from eaan.encoders.downloads import download
+from eaan.encoders.downloads import fetch_all
 from eaan.errors import EaanError
-from eaan.files import Stored, differences, locked, replacing, require_unused, write_bytes, write_text
+from eaan.files import Stored, claim, differences, discard, replacing, write_bytes, write_text
+from eaan.migrations.runs import weights_from_format_2
 from eaan.model.settings import Settings
-from eaan.model.weights import Weights, build_network, check_own_fusion, inference_weights, migrated
+from eaan.model.weights import Weights, build_network, check_own_fusion, inference_weights
 from eaan.progress import Progress, quiet
 from eaan.training import lineage
+from eaan.training.damage_critic import DamageCriticTrainer
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos, record_photos
-from eaan.training.start import Origin
+from eaan.training.start import StartingPoint
 from eaan.training.trainer import Diverged, Trainer
-from eaan.training.validation import FEWEST_PAIRS, Validated, validate
+from eaan.training.validation import Validated, validate
 from eaan.workspace.runs import (
     CONFIG,
-    FEWEST_FOR_PERCENTILES,
     HISTORY,
     PHOTOS,
     WEIGHTS,
@@ -38,6 +38,7 @@ from eaan.workspace.runs import (
     RunConfig,
     Summary,
     open_run,
+    stored_config,
 )
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -47,6 +48,7 @@ LEAST_GAIN = 1e-3  # a smaller fall in the validation loss is no progress
 
 
 class LoopState(Stored):
+    format: int = 2  # of the checkpoint's tensors too
     step: int = 0
     best_step: int = 0
     best_loss: float | None = None
@@ -54,41 +56,10 @@ class LoopState(Stored):
     history: list[dict[str, float]] = []  # noqa: RUF012 (pydantic copies defaults)
 
 
-def describe_run(
-    datasets: Sequence[Dataset],
-    settings: Settings,
-    variant: str,
-    seed: int,
-    noise: Noise | None = None,
-    parent: Run | None = None,
-) -> RunConfig:
-    if parent:
-        own = parent.config
-        lineage.require_same_shape(settings, parent)
-        photo, text, anchor = own.photo_encoder, own.text_encoder, own.anchor_encoders
-    else:
-        photo, text, anchor = resolve(settings.photo_encoder, "photo"), resolve(settings.text_encoder, "text"), None
-    if settings.anchor == "none":
-        anchor = None
-    elif anchor is None:
-        anchor = resolve(settings.anchor, "photo"), resolve(f"{settings.anchor}-text", "text")
-    return RunConfig(
-        variant=variant,
-        settings=settings,
-        photo_encoder=photo,
-        text_encoder=text,
-        anchor_encoders=anchor,
-        data=[DataRecord(name=d.name, fingerprint=d.fingerprint, photos=len(d.photos)) for d in datasets],
-        seed=seed,
-        noise=noise,
-        parent=lineage.record_of(parent),
-    )
-
-
 def as_stored(datasets: Sequence[Dataset], out: Path) -> list[Dataset]:
     """The datasets with the splits that the run in `out` was started on."""
-    stored = RunConfig.read(out / CONFIG).data if (out / CONFIG).exists() else []
-    return [data.as_stored({record.fingerprint for record in stored}) for data in datasets]
+    stored = stored_config(out)
+    return [data.as_stored({record.fingerprint for record in (stored.data if stored else [])}) for data in datasets]
 
 
 def train(
@@ -107,29 +78,45 @@ def train(
 
     If another process holds the folder, this refuses or, with `wait`, takes its turn afterwards.
     """
-    datasets, lender = as_stored(datasets, out), lineage.lender(datasets, settings, parent)
-    config, elders = (
-        describe_run(datasets, settings, variant, seed, noise, parent),
-        list(filter(None, (parent, lender))),
-    )
+    datasets, earlier = as_stored(datasets, out), stored_config(out)
     if parent:
+        lineage.require_same_shape(settings, parent)
         parent.require_trust()
-    check_own_fusion(settings, config.encoders)
-    config.anchor_from = lineage.record_of(lender)
-    config.terms = list(dict.fromkeys([*(term for elder in elders for term in elder.config.terms), *terms]))
-    inherited = set().union(*(elder.trained_on() for elder in elders))
+    photo_count = len(choose_photos(datasets, settings)[0])
+    encoders = lineage.encoders_of(settings, parent.config if parent else earlier, progress)
+    settings = lineage.wide_enough(settings, encoders, photo_count, parent)
+    check_own_fusion(settings, encoders)
+
+    projection_source = lineage.projection_source(encoders, photo_count, parent)
+    source_runs = [run for run in (parent, projection_source) if run]
+    config = RunConfig(
+        variant=variant,
+        settings=settings,
+        photo_encoder=encoders.photo["own"],
+        text_encoder=encoders.text["own"],
+        anchor_encoders=encoders.anchor,
+        data=[DataRecord.of(data) for data in datasets],
+        seed=seed,
+        noise=noise,
+        parent=lineage.record_of(parent),
+        anchor_from=lineage.record_of(projection_source),
+        terms=list(dict.fromkeys([*(term for run in source_runs for term in run.config.terms), *terms])),
+    )
+    inherited = set().union(*(run.trained_on() for run in source_runs))
     train_photos, val_photos = choose_photos(datasets, settings, inherited)
-    with locked(out, wait):
-        _claim(out, config)
+    with claim(out, "run", wait=wait):
+        _require_same_run(out, config)
         if (out / WEIGHTS).exists():
             return open_run(out)
         if file := settings.fusion_file:
             write_bytes(out / file.in_run, file.source())
         record_photos(datasets, train_photos, inherited).write(out / PHOTOS)
-        download(config.encoders, progress)
+        fetch_all(encoders.hub_files, progress)
         pairs = Pairs(train_photos, config.encoders, settings, progress, noise)
         val = Pairs(val_photos, config.encoders, settings.changed(corrupted_share=0), progress, noise)
-        _fit(out, config, pairs, val, lineage.origin_of(settings, train_photos, parent, lender), progress)
+        _fit(
+            out, config, pairs, val, lineage.starting_point(encoders, train_photos, parent, projection_source), progress
+        )
         return open_run(out)
 
 
@@ -143,9 +130,8 @@ def data_changes(stored: Sequence[DataRecord], asked: Sequence[DataRecord]) -> l
     return [f"the data was {was} and is now {now}"]
 
 
-def _claim(out: Path, config: RunConfig) -> None:
+def _require_same_run(out: Path, config: RunConfig) -> None:
     if not (out / CONFIG).exists():
-        require_unused(out)
         config.write(out / CONFIG)
         return
     stored = RunConfig.read(out / CONFIG)
@@ -156,11 +142,12 @@ def _claim(out: Path, config: RunConfig) -> None:
         raise EaanError(f"{out} holds another run: {'; '.join(changed)}. Undo that, or choose a new folder.")
 
 
-def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, origin: Origin, progress: Progress) -> None:
+def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, start: StartingPoint, progress: Progress) -> None:
     def validated(weights: Weights) -> Validated:
         return validate(build_network(config.settings, config.encoders, weights), val)
 
-    settings, trainer = config.settings, Trainer(pairs, config.seed, origin)
+    settings = config.settings
+    trainer = (DamageCriticTrainer if settings.prior == "clean" else Trainer)(pairs, config.seed, start)
     state, best, floor = LoopState(), inference_weights(trainer.averaged_network), None
     if trainer.starts_trained:  # those weights are the first candidate, and no later one may validate worse
         state.best_loss, floor = _record_validation(state.history, trainer, val), validated(best)
@@ -188,10 +175,9 @@ def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, origin: Origin,
                 save_file(tensors, temporary, {"state": state.model_dump_json()})
             saved = time.monotonic()
     progress("Training", last, last)
-    summary = _summarise(validated(best), state, settings, len(pairs), origin)
+    summary = _summarise(validated(best), state, settings, len(pairs), start)
     write_bytes(out / WEIGHTS, save(best, {"summary": summary.model_dump_json()}))
-    for leftover in out.glob(f"*{CHECKPOINT}"):  # a kill can leave a temporary one too
-        leftover.unlink()
+    discard(out / CHECKPOINT)
 
 
 def _record_validation(history: list[dict[str, float]], trainer: Trainer, val: Pairs) -> float:
@@ -207,28 +193,27 @@ def _resume(out: Path, trainer: Trainer) -> tuple[LoopState, Weights]:
         with safe_open(out / CHECKPOINT, "pt") as file:
             state = LoopState.model_validate_json(file.metadata()["state"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (no dict)
-        tensors = migrated(tensors, trainer.settings)
+        if state.format < 2:
+            has_anchor = trainer.pairs.encoders.anchor is not None
+            tensors, state.format = weights_from_format_2(tensors, trainer.settings.fusion, has_anchor, True), 2
         trainer.restore(tensors, state.step)
     except (SafetensorError, ValidationError, KeyError):
         raise EaanError(f"{out / CHECKPOINT} is damaged. Delete it to train this run from its start.") from None
     return state, {name.removeprefix("best."): t for name, t in tensors.items() if name.startswith("best.")}
 
 
-def _summarise(validated: Validated, state: LoopState, settings: Settings, photos: int, origin: Origin) -> Summary:
-    """Figures and percentiles that too few validation pairs would make up are left out."""
-    figures, true, false = validated
-    if not np.isfinite([*true, *false]).all():
+def _summarise(
+    validated: Validated, state: LoopState, settings: Settings, photos: int, start: StartingPoint
+) -> Summary:
+    if not np.isfinite([*validated.true, *validated.false]).all():
         raise Diverged("Training diverged: the weights overflow. Try a lower learning rate.")
-    scaled = len(false) >= FEWEST_FOR_PERCENTILES
-    return Summary(
+    summary = Summary(
         step=state.best_step,
         steps_run=state.step,
         ending="converged" if state.stale >= settings.patience else "reached its last step",
         training_photos=photos,
-        inherited_photos=origin.photos_seen - photos,
-        validation_photos=len(true),
-        validation={"loss": state.best_loss or 0.0} | (figures if len(false) >= FEWEST_PAIRS else {}),
-        true_scores=np.percentile(true, range(101)).round(4).tolist() if scaled else [],
-        false_scores=np.percentile(false, range(101)).round(4).tolist() if scaled else [],
-        vocabulary=list(origin.vocabulary),
+        inherited_photos=start.photos_seen - photos,
+        validation={"loss": state.best_loss or 0.0},
+        vocabulary=list(start.vocabulary),
     )
+    return validated.added_to(summary)

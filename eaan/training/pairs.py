@@ -12,7 +12,7 @@ from torch import Tensor
 from eaan.data.captions import phrases, remembered, text_key
 from eaan.data.corruptions import SEEN_PHOTO, SEEN_TEXT, Damage, Noise, seeded
 from eaan.data.dataset import Photo
-from eaan.encoders.catalogue import GRID, Encoders
+from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.model.losses import Batch
 from eaan.model.settings import Settings
@@ -81,7 +81,7 @@ class Pairs:
         self.phrases = None
         if settings.phrase_weight and settings.region_attention:
             spans = [[span for text in photo.captions for span in phrases(text) or [text]] for photo in photos]
-            self.phrases = Texts(encoders.own, photos, spans, progress)
+            self.phrases = Texts(Encoders(encoders.own), photos, spans, progress)
         self.photo_views, self.caption_views = self.photos, self.captions.features
         if settings.corrupted_share:
             # A photo that is noisy in the data gets no other view, which would leak its clean pixels.
@@ -103,20 +103,21 @@ class Pairs:
     ) -> Batch:
         """`views` is the chance that a photo or caption with a corrupted view is shown in it."""
         captions, unrelated = self.captions.draw(photos, random)
-        regions = np.sort(random.permutation(GRID * GRID)[: self.settings.regions_per_step])
+        grid = self.encoders.grid
+        regions = np.sort(random.permutation(grid * grid)[: self.settings.regions_per_step])
         shown = self._either(self.photos, self.photo_views, photos, random, views)
         texts = self._either(self.captions.features, self.caption_views, captions, random, views)
         spans, unrelated_spans = None, unrelated
         if self.phrases:
             rows, unrelated_spans = self.phrases.draw(photos, random)
-            spans = self.phrases.features.layers[0].take(rows).to(device, dtype)
+            spans = self.phrases.features.take(rows, device, dtype)
         return Batch(
-            [layer.take_parts(regions).to(device, dtype) for layer in shown.layers],
-            [layer.take(slice(None)).to(device, dtype) for layer in texts.layers],
+            {role: one.take_regions(regions, grid).to(device, dtype) for role, one in shown.features.items()},
+            texts.take(slice(None), device, dtype),
             unrelated.to(device),
             spans,
             unrelated_spans.to(device),
-            self.photos.layers[0].whole(photos).to(device),
+            self.photos.own.pooled(photos).to(device),
             self._mean_captions(photos).to(device),
         )
 
@@ -127,6 +128,4 @@ class Pairs:
     def _mean_captions(self, photos: np.ndarray) -> Tensor:
         counts = self.captions.counts[photos]
         rows = np.arange(counts.sum()) + (self.captions.firsts[photos] - (counts.cumsum() - counts)).repeat(counts)
-        return torch.segment_reduce(
-            self.captions.features.layers[0].whole(rows), "mean", lengths=torch.from_numpy(counts)
-        )
+        return torch.segment_reduce(self.captions.features.own.pooled(rows), "mean", lengths=torch.from_numpy(counts))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -10,110 +9,120 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from eaan.device import CPU
-from eaan.encoders.base import Encoded
+from eaan.encoders.base import Inputs
+from eaan.encoders.cache import Features
 from eaan.encoders.extraction import text_features
-from eaan.encoders.stacks import Stack
+from eaan.encoders.spec import Role
 from eaan.model import attention
-from eaan.model.anchored import AnchoredNetwork
-from eaan.model.network import Network
-from eaan.model.sides import Sample, Side
+from eaan.model.eaan import EAAN
+from eaan.model.ensemble import Ensemble
+from eaan.model.fusion import Sample, Side
+from eaan.model.network import Network, TrainableNetwork
+from eaan.model.pretrained import Pretrained
+from eaan.model.weights import Weights, assign
 from eaan.training.pairs import Pairs
 
 SAMPLE = 4096  # rows for the statistics
-FITTED_PHOTOS = 20_000  # for CCA and the anchor's axes
-TURN_PHOTOS = 1024
-TRUSTED_PHOTOS = 5000  # a learned branch that has seen this many counts in full beside the anchor
+SAMPLE_TOKENS = 25_000
+FITTED_PHOTOS = 20_000  # for CCA and the projection's axes
+PROCRUSTES_PHOTOS = 1024
+FULL_SHARE_PHOTOS = 5000  # an EAAN that has seen this many counts in full beside the anchor
 
 
 @dataclass(frozen=True)
-class Origin:
+class StartingPoint:
     """What a run starts from, beside its own data."""
 
-    learned: Network | None = None  # the parent, when fine-tuning
-    anchored: AnchoredNetwork | None = None  # whose anchor is taken as it is
+    parent: Network | None = None  # when fine-tuning
+    keeps_anchor: bool = False  # the parent has this run's anchor, with all that was fitted over it
+    projection_source: Network | None = None  # an ensemble over the same anchor, whose projection is taken
     vocabulary: tuple[str, ...] = ()
-    photos_seen: int = 0  # by the learned branch, in its parents and in this run
+    photos_seen: int = 0  # by the EAAN, in its parents and in this run
 
 
 @torch.no_grad()
-def prepare(network: Network, pairs: Pairs, origin: Origin) -> None:
-    if origin.learned:
-        _inherit(network, origin.learned)
+def starting_network(pairs: Pairs, start: StartingPoint) -> TrainableNetwork:
+    own, anchor = pairs.encoders.own, pairs.encoders.anchor
+    assert own
+    learned = EAAN(pairs.settings, own)
+    if start.parent:
+        assign(learned, _weights_of(start.parent.learned_part()))
     else:
-        _fit_scales(network, pairs)
-    if isinstance(network, AnchoredNetwork) and not isinstance(origin.learned, AnchoredNetwork):
-        _fit_anchor(network, pairs, origin)
+        _fit_scales(learned, pairs)
+    if not anchor:
+        return learned
+
+    ensemble = Ensemble(Pretrained(anchor.photo.pooled_dim), learned)
+    if start.parent and start.keeps_anchor:
+        assign(ensemble, _weights_of(start.parent))
+        return ensemble
+    if start.projection_source:
+        assign(ensemble.pretrained, _weights_of(start.projection_source.pretrained_part()))
+        ensemble.projection.copy_from(_weights_of(start.projection_source))
+    else:
+        ensemble.pretrained.vocabulary = F.normalize(text_features(anchor.text, start.vocabulary).pooled())
+        ensemble.projection.fit(_pooled_sample(pairs, "anchor"))
+    ensemble.learned_share.fill_(min(1, start.photos_seen / FULL_SHARE_PHOTOS) ** 0.5)
+    _align_with_anchor(ensemble, pairs)
+    return ensemble
 
 
-def _inherit(network: Network, parent: Network) -> None:
-    """All that the two share. A new anchor is left to be fitted, and an unwanted one is dropped."""
-    if isinstance(network, AnchoredNetwork) and isinstance(parent, AnchoredNetwork):
-        network.anchor.vocabulary, network.anchor.bank = parent.anchor.vocabulary.cpu(), parent.anchor.bank.cpu()
-    own, theirs = network.state_dict(), {name: tensor.cpu() for name, tensor in parent.state_dict().items()}
-    network.load_state_dict({name: theirs.get(name, tensor) for name, tensor in own.items()})
+def _weights_of(network: Network) -> Weights:
+    return {name: tensor.cpu() for name, tensor in network.state_dict().items()}
 
 
-def _sample(pairs: Pairs, layer: int) -> Sample:
+def _pooled_sample(pairs: Pairs, role: Role) -> Sample:
     counts = torch.from_numpy(pairs.captions.counts[:FITTED_PHOTOS])
-    photos = pairs.photos.layers[layer].whole(slice(len(counts)))
-    captions = pairs.captions.features.layers[layer].whole(slice(int(counts.sum())))
+    photos = pairs.photos.features[role].pooled(slice(len(counts)))
+    captions = pairs.captions.features.features[role].pooled(slice(int(counts.sum())))
     return Sample(photos, captions, torch.repeat_interleave(counts))
 
 
-def _fit_scales(network: Network, pairs: Pairs) -> None:
+def _fit_scales(network: EAAN, pairs: Pairs) -> None:
     random, settings = np.random.default_rng(0), network.settings
-    for modality, stack, whole, part in (
-        ("photo", pairs.photos, network.photo_scale, network.region_scale),
-        ("text", pairs.captions.features, network.text_scale, network.word_scale),
+    for modality, features, pooled_scale, token_scale in (
+        ("photo", pairs.photos.own, network.photo_scale, network.region_scale),
+        ("text", pairs.captions.features.own, network.text_scale, network.word_scale),
     ):
-        features = stack.layers[0]
         rows = random.permutation(len(features))
-        wholes, sample = features.whole(rows[:SAMPLE]), features.take(rows[: 25_000 // features.lengths.max()])
-        whole.fit(wholes)
-        part.fit(sample.parts[sample.mask].float())
+        pooled, sample = features.pooled(rows[:SAMPLE]), features.take(rows[: SAMPLE_TOKENS // features.lengths.max()])
+        pooled_scale.fit(pooled)
+        token_scale.fit(sample.tokens[sample.mask].float())
         if settings.warm_start:
-            network.fusion.whiten(modality, whole(wholes))
-    if settings.warm_start and network.fusion.sees_wholes:
-        photos, captions, owner = _sample(pairs, 0)
+            network.fusion.whiten(modality, pooled_scale(pooled))
+    if settings.warm_start and network.fusion.sees_pooled:
+        photos, captions, owner = _pooled_sample(pairs, "own")
         network.fusion.align(Sample(network.photo_scale(photos), network.text_scale(captions), owner))
     elif settings.warm_start:
-        network.fusion.align(_mean_parts(network, pairs))
+        network.fusion.align(_mean_token_sample(network, pairs))
 
 
-def _mean_parts(network: Network, pairs: Pairs) -> Sample:
-    def means(stack: Stack, count: int, read: Callable[[Encoded], Side]) -> Tensor:
-        chunks = (read(stack.layers[0].take(slice(at, min(at + 64, count))).to(CPU)) for at in range(0, count, 64))
-        return torch.cat([attention.pooled(side.parts, attention.uniform(side.mask)) for side in chunks])
+def _mean_token_sample(network: EAAN, pairs: Pairs) -> Sample:
+    def means(features: Features, count: int, encode: Callable[[Inputs], Side]) -> Tensor:
+        chunks = (features.take(slice(first, min(first + 64, count))).to(CPU) for first in range(0, count, 64))
+        sides = (encode({"own": chunk}) for chunk in chunks)
+        return torch.cat([attention.weighted_sum(side.tokens, attention.uniform(side.mask)) for side in sides])
 
     counts = torch.from_numpy(pairs.captions.counts[:FITTED_PHOTOS])
     network.eval()
-    photos = means(pairs.photos, len(counts), partial(Network.read_photos, network))
-    captions = means(pairs.captions.features, int(counts.sum()), partial(Network.read_texts, network))
+    photos = means(pairs.photos.own, len(counts), network.encode_photos)
+    captions = means(pairs.captions.features.own, int(counts.sum()), network.encode_texts)
     network.train()
     return Sample(photos, captions, torch.repeat_interleave(counts))
 
 
-def _fit_anchor(network: AnchoredNetwork, pairs: Pairs, origin: Origin) -> None:
-    anchor = network.anchor
-    if origin.anchored:
-        anchor.borrow(origin.anchored.anchor)
-    else:
-        anchor.fit(_sample(pairs, 1), text_features(pairs.encoders.text[1], origin.vocabulary).whole())
-    anchor.trust.fill_(min(1, origin.photos_seen / TRUSTED_PHOTOS) ** 0.5)
-
-    network.eval()
+def _align_with_anchor(ensemble: Ensemble, pairs: Pairs) -> None:
+    learned = ensemble.learned.eval()
     alone, joint, targets = [], [], []
-    count = min(len(pairs), TURN_PHOTOS)
+    count = min(len(pairs), PROCRUSTES_PHOTOS)
     for rows in np.array_split(np.arange(count), -(-count // 32)):
-        photos = pairs.photos.take(rows, network.device)
-        texts = pairs.captions.features.take(pairs.captions.firsts[rows], network.device)
-        seen, read = Network.read_photos(network, *photos), Network.read_texts(network, *texts)
-        alone += [network.fusion.photo_alone(seen), network.fusion.text_alone(read)]
+        photos = pairs.photos.take(rows, CPU)
+        texts = pairs.captions.features.take(pairs.captions.firsts[rows], CPU)
+        alone += [learned.photo_alone(learned.encode_photos(photos)), learned.text_alone(learned.encode_texts(texts))]
         joint.append(alone[-2] + alone[-1])
-        targets += [
-            F.normalize(side[1].whole) - middle for side, middle in zip((photos, texts), anchor.middle, strict=True)
-        ]
-    anchor.fit_turn(torch.cat(alone), torch.cat(targets))
-    anchor.learned_size.copy_(torch.cat(joint).norm(dim=1).mean())
-    next(network.head[-1].parameters()).zero_()  # the head has not seen these vectors yet, so it starts silent
-    network.train()
+        for inputs, mean in zip((photos, texts), ensemble.projection.means, strict=True):
+            targets.append(F.normalize(inputs["anchor"].pooled) - mean)
+    ensemble.fit_procrustes(torch.cat(alone), torch.cat(targets))
+    ensemble.learned_norm.copy_(torch.cat(joint).norm(dim=1).mean())
+    next(learned.head[-1].parameters()).zero_()  # zero-initialise the last layer: the head has not seen these vectors
+    learned.train()

@@ -10,11 +10,10 @@ from torch.optim.optimizer import ParamsT
 from eaan.device import autocast, best_device, has_bfloat16
 from eaan.errors import EaanError
 from eaan.model import adversarial
-from eaan.model.anchored import NETWORKS
-from eaan.model.losses import generator_losses, pick_negatives
+from eaan.model.losses import Batch, generator_losses, pick_negatives
 from eaan.model.settings import Settings
 from eaan.training.pairs import Pairs
-from eaan.training.start import Origin, prepare
+from eaan.training.start import StartingPoint, starting_network
 
 FINE_TUNING_RATE = 0.2  # the share of the learning rate at which a parent's weights move
 DECODER_BATCHES, DECODER_RIDGE = 8, 100.0
@@ -43,16 +42,15 @@ def newest_share(step: int) -> float:
 class Trainer:
     """All randomness follows from the seed and the step's number, so no generator's state is stored."""
 
-    def __init__(self, pairs: Pairs, seed: int, origin: Origin | None = None) -> None:
-        origin = origin or Origin(photos_seen=len(pairs))
+    def __init__(self, pairs: Pairs, seed: int, start: StartingPoint | None = None) -> None:
+        start = start or StartingPoint(photos_seen=len(pairs))
         self.pairs, self.settings, self.seed, self.step = pairs, pairs.settings, seed, 0
         self.device = best_device()
         self.dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
-        self.starts_trained = bool(origin.learned or pairs.encoders.anchor)
+        self.starts_trained = bool(start.parent or pairs.encoders.anchor)
         torch.manual_seed(seed)
-        self.network = NETWORKS[self.settings.anchor](self.settings, pairs.encoders)
-        prepare(self.network, pairs, origin)
-        self.decoder = nn.Linear(self.settings.dim, sum(ref.whole_dim for ref in pairs.encoders.own))
+        self.network = starting_network(pairs, start)
+        self.decoder = nn.Linear(self.settings.dim, sum(spec.pooled_dim for spec in pairs.encoders.own or ()))
         if self.starts_trained and self.settings.reconstruction_weight:
             self._fit_decoder()
         self.critic = adversarial.make_critic(self.settings.dim)
@@ -61,8 +59,8 @@ class Trainer:
         self.averaged_network, self.averaged_decoder = copy.deepcopy((self.network, self.decoder))
         self.average = nn.ModuleList([self.averaged_network, self.averaged_decoder]).eval().requires_grad_(False)
         self.modules = nn.ModuleList([self.generator, self.average, self.critic]).to(self.device)
-        slow = dict.fromkeys(self.network.fusion.parameters())
-        rate = self.settings.learning_rate * (FINE_TUNING_RATE if origin.learned else 1)
+        slow = dict.fromkeys(self.network.learned_part().fusion.parameters())
+        rate = self.settings.learning_rate * (FINE_TUNING_RATE if start.parent else 1)
         groups: list[dict[str, object]] = [
             {"params": [weight for weight in self.generator.parameters() if weight not in slow], "lr": rate},
             {"params": list(slow), "lr": rate * self.settings.fusion_rate},
@@ -76,13 +74,12 @@ class Trainer:
     @torch.no_grad()
     def _fit_decoder(self) -> None:
         """By ridge regression. No run stores its decoder, and a random one would drag good vectors away."""
-        random, network, inputs, targets = self._seeded(3), self.network.eval(), [], []
+        random, network, eaan = self._seeded(3), self.network.eval(), self.network.learned_part()
+        inputs, targets = [], []
         for _ in range(min(DECODER_BATCHES, 2 * len(self.pairs) // self.settings.batch + 1)):
             batch = self.pairs.batch(self.pairs.draw(random), random, network.device, torch.float32)
-            inputs.append(network.joint(network.read_photos(*batch.photos), network.read_texts(*batch.texts)))
-            targets.append(
-                torch.cat([network.photo_scale(batch.photo_target), network.text_scale(batch.text_target)], 1)
-            )
+            inputs.append(network(network.encode_photos(batch.photos), network.encode_texts(batch.texts)))
+            targets.append(torch.cat([eaan.photo_scale(batch.photo_target), eaan.text_scale(batch.text_target)], 1))
         x, y = torch.cat(inputs), torch.cat(targets)
         centred = x - x.mean(0)
         weight = torch.linalg.solve(centred.T @ centred + DECODER_RIDGE * torch.eye(x.shape[1]), centred.T @ y)
@@ -94,41 +91,43 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**62)))
         return random
 
+    def next_batch(self, views: float = 0.5) -> Batch:
+        random = self._seeded(1, self.step)
+        return self.pairs.batch(self.pairs.draw(random), random, self.device, self.dtype, views)
+
     def advance(self) -> dict[str, float]:
         """One generator step (equation 20) and, after every gsteps of them, dsteps critic steps (21)."""
-        clean = self._clean_vectors() if self.adversarial and self.settings.prior == "clean" else None
-        random = self._seeded(1, self.step)
-        batch = self.pairs.batch(self.pairs.draw(random), random, self.device, self.dtype)
+        settings, batch = self.settings, self.next_batch()
         with autocast(self.device):
             losses, vectors = generator_losses(self.network, self.decoder, batch)
             if self.adversarial:
-                losses["adversarial"] = self.settings.sigma * adversarial.generator_loss(
-                    self.settings, self.critic, vectors
-                )
+                losses["adversarial"] = settings.sigma * adversarial.generator_loss(settings, self.critic, vectors)
         losses["loss"] = torch.stack(list(losses.values())).sum()
         self._descend(self.optimisers[0], losses["loss"])
         self.step += 1
-        if self.adversarial and self.step % self.settings.gsteps == 0:
-            for _ in range(self.settings.dsteps):
-                prior = adversarial.sample_prior(self.settings, vectors) if clean is None else clean
-                with autocast(self.device):
-                    loss, losses["critic distance"] = adversarial.critic_loss(
-                        self.settings, self.critic, vectors.detach(), prior
-                    )
-                self._descend(self.optimisers[1], self.settings.sigma * loss)
-        for averaged, current in zip(self.average.parameters(), self.generator.parameters(), strict=True):
-            averaged.lerp_(current.detach(), newest_share(self.step))
-        for kept, latest in zip(self.averaged_network.fusion.buffers(), self.network.fusion.buffers(), strict=True):
-            kept.copy_(latest)  # a user's fusion may keep running statistics
+        if self.adversarial and self.step % settings.gsteps == 0:
+            for _ in range(settings.dsteps):
+                losses["critic distance"] = self._critic_step(vectors.detach())
+        self._update_average()
         return {name: loss.item() for name, loss in losses.items()}
 
-    @torch.no_grad()
-    def _clean_vectors(self) -> Tensor:
-        """Of the pairs that this step will draw, without their corrupted views."""
-        random, network = self._seeded(1, self.step), self.network
-        batch = self.pairs.batch(self.pairs.draw(random), random, self.device, self.dtype, views=0)
+    def real_samples(self, vectors: Tensor) -> Tensor:
+        """What the critic must tell the vectors from."""
+        return adversarial.sample_prior(self.settings, vectors)
+
+    def _critic_step(self, vectors: Tensor) -> Tensor:
+        real = self.real_samples(vectors)
         with autocast(self.device):
-            return network.joint(network.read_photos(*batch.photos), network.read_texts(*batch.texts))
+            loss, distance = adversarial.critic_loss(self.settings, self.critic, vectors, real)
+        self._descend(self.optimisers[1], self.settings.sigma * loss)
+        return distance
+
+    def _update_average(self) -> None:
+        for averaged, current in zip(self.average.parameters(), self.generator.parameters(), strict=True):
+            averaged.lerp_(current.detach(), newest_share(self.step))
+        averaged_fusion, fusion = self.averaged_network.learned_part().fusion, self.network.learned_part().fusion
+        for kept, latest in zip(averaged_fusion.buffers(), fusion.buffers(), strict=True):
+            kept.copy_(latest)  # a user's fusion may keep running statistics
 
     def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
         if not loss.isfinite():
@@ -150,9 +149,9 @@ class Trainer:
             with autocast(self.device):
                 batch = pairs.batch(photos, random, self.device, self.dtype)
                 totals.append(float(sum(generator_losses(network, decoder, batch)[0].values())))
-                seen, read = network.read_photos(*batch.photos), network.read_texts(*batch.texts)
-                both = read, read.take(pick_negatives(batch.unrelated)[0])
-                true, false = (network.match(seen, one) for one in both)
+                photo_features, texts = network.encode_photos(batch.photos), network.encode_texts(batch.texts)
+                negatives = texts.take(pick_negatives(batch.unrelated)[0])
+                true, false = network.match(photo_features, texts), network.match(photo_features, negatives)
             wins += (true > false).tolist()
         if not np.isfinite(totals).all():
             raise Diverged(f"Training diverged by step {self.step}. Try a lower learning rate.")

@@ -8,6 +8,7 @@ from eaan.metrics.retrieval import effective_rank, ranks, unit
 from eaan.model.applying import embed_features, match_scores
 from eaan.model.network import Network
 from eaan.training.pairs import Pairs
+from eaan.workspace.runs import FEWEST_FOR_PERCENTILES, Summary
 
 FEWEST_PAIRS = 5  # for any figure
 RETRIEVAL = "text to photo R@1"
@@ -21,6 +22,15 @@ class Validated(NamedTuple):
     def at_least(self, other: "Validated") -> bool:
         return all(self.figures[name] >= other.figures[name] for name in ("match", RETRIEVAL) if name in other.figures)
 
+    def added_to(self, summary: Summary) -> Summary:
+        """Figures and percentiles that too few validation pairs would make up are left out."""
+        figures = self.figures if len(self.false) >= FEWEST_PAIRS else {}
+        added = {"validation_photos": len(self.true), "validation": summary.validation | figures}
+        if len(self.false) >= FEWEST_FOR_PERCENTILES:
+            added["true_scores"] = np.percentile(self.true, range(101)).round(4).tolist()
+            added["false_scores"] = np.percentile(self.false, range(101)).round(4).tolist()
+        return summary.model_copy(update=added)
+
 
 def validate(network: Network, pairs: Pairs) -> Validated:
     """The draws are the same every time, and for every network."""
@@ -33,7 +43,7 @@ def validate(network: Network, pairs: Pairs) -> Validated:
         return Validated({"match": 0}, true, false)
     fair = unrelated.any(1)  # a photo that has every drawn caption has no false one
     figures = {"match": 100 * np.mean(true[fair] > false[fair]) if fair.any() else 0}
-    if network.settings.shared_space:
+    if network.shared_space:
         cosines = unit(embed_features(network, None, texts)) @ unit(embed_features(network, pairs.photos, None)).T
         figures[RETRIEVAL] = 100 * np.mean(ranks(cosines, ~unrelated.T) == 1)
     figures["effective rank"] = effective_rank(embed_features(network, pairs.photos, texts))

@@ -9,22 +9,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, model_validator
 from safetensors import SafetensorError, safe_open
 
 from eaan.data.corruptions import Noise
-from eaan.encoders.catalogue import EncoderRef, Encoders
+from eaan.encoders.spec import EncoderPair, Encoders, EncoderSpec
 from eaan.errors import EaanError
-from eaan.files import Stored, bytes_digest, file_digest, write_text
+from eaan.files import Stored, bytes_digest, digest, file_digest, write_text
+from eaan.migrations.runs import CONFIG_MIGRATIONS, summary_from_format_2, weights_from_format_2
 from eaan.model import fusion_files
-from eaan.model.settings import Settings
+from eaan.model.settings import ANCHOR_PREFIXES, ENSEMBLE_WEIGHTS, Settings
 from eaan.workspace import registry
 
 if TYPE_CHECKING:
+    from eaan.data.dataset import Dataset
     from eaan.model.network import Network
 
 CONFIG, PHOTOS, WEIGHTS, HISTORY = "config.json", "photos.json", "weights.safetensors", "history.jsonl"
 CALIBRATION = "calibration.json"
+PRETRAINED = "pretrained"  # the variant of a pretrained model alone
 FEWEST_FOR_PERCENTILES = 20  # validation pairs
 
 
@@ -33,6 +36,10 @@ class DataRecord(BaseModel):
     fingerprint: str
     photos: int
 
+    @classmethod
+    def of(cls, data: "Dataset") -> Self:
+        return cls(name=data.name, fingerprint=data.fingerprint, photos=len(data.photos))
+
 
 class Parent(BaseModel):
     name: str  # when the child was trained
@@ -40,35 +47,37 @@ class Parent(BaseModel):
 
 
 class RunConfig(Stored):
-    format: int = 2
+    migrations = CONFIG_MIGRATIONS
+    format: int = 3
     variant: str
     settings: Settings
-    photo_encoder: EncoderRef
-    text_encoder: EncoderRef
-    anchor_encoders: tuple[EncoderRef, EncoderRef] | None = None  # photo, text
+    photo_encoder: EncoderSpec | None = None  # a pretrained model alone has only its anchor's
+    text_encoder: EncoderSpec | None = None
+    anchor_encoders: EncoderPair | None = None
     data: list[DataRecord]
     seed: int
     noise: Noise | None = None  # corruption of the data itself, for the paper's robustness protocol
     parent: Parent | None = None  # the run that was fine-tuned
-    anchor_from: Parent | None = None  # the run that lent its anchor's axes, bank and vocabulary
+    anchor_from: Parent | None = None  # the run whose projection and vocabulary were taken
     terms: list[str] = []  # noqa: RUF012 (of use, which come with the data and pass from parent to child)
 
     @model_validator(mode="after")
-    def _from_format_1(self) -> Self:
-        if self.format == 1 and self.variant == "default":
-            self.variant = "vta-wgan"
-        return self
-
-    @model_validator(mode="after")
-    def _has_its_anchor(self) -> Self:
+    def _has_its_encoders(self) -> Self:
         if (self.settings.anchor == "none") != (self.anchor_encoders is None):
             raise ValueError("settings.anchor and anchor_encoders disagree")
+        if (self.variant == PRETRAINED) != (self.encoders.own is None) or not self.encoders.pairs:
+            raise ValueError("the variant and the encoders disagree")
         return self
 
     @property
     def encoders(self) -> Encoders:
-        anchor = self.anchor_encoders or ()
-        return Encoders((self.photo_encoder, *anchor[:1]), (self.text_encoder, *anchor[1:]))
+        own = EncoderPair(self.photo_encoder, self.text_encoder) if self.photo_encoder and self.text_encoder else None
+        return Encoders(own, self.anchor_encoders)
+
+    @property
+    def trained(self) -> bool:
+        """False for a pretrained model alone."""
+        return self.variant != PRETRAINED
 
 
 class PhotoRecord(Stored):
@@ -84,15 +93,16 @@ class PhotoRecord(Stored):
 class Summary(BaseModel):
     """Kept inside the weights file, so that the two never disagree."""
 
-    step: int  # of the weights that were kept; 0 for the starting ones
-    steps_run: int
-    ending: Literal["converged", "reached its last step"]
-    training_photos: int
+    format: int = 3  # of the file's tensors too
+    step: int = 0  # of the weights that were kept; 0 for the starting ones
+    steps_run: int = 0
+    ending: Literal["converged", "reached its last step", "was not trained"]
+    training_photos: int = 0
     inherited_photos: int = 0  # those that only its parents were trained on
     validation_photos: int | None = None  # format 1 did not count them
-    validation: dict[str, float]
-    true_scores: list[float]  # percentiles 0 to 100 of the match score on validation pairs; empty if they are too few
-    false_scores: list[float]  # and on mismatched ones
+    validation: dict[str, float] = {}
+    true_scores: list[float] = []  # percentiles 0 to 100 of the match score on validation pairs, if there are enough
+    false_scores: list[float] = []  # and on mismatched ones
     vocabulary: list[str] = []  # the words of the anchor's vocabulary, in its order
 
     @property
@@ -139,7 +149,7 @@ class Run:
     folder: Path
     config: RunConfig = field(compare=False)
     summary: Summary = field(compare=False)
-    digest: str  # of the weights file
+    digest: str  # of the weights file, and of the ensemble weights where those were changed
 
     @property
     def name(self) -> str:
@@ -159,6 +169,8 @@ class Run:
 
     def limits(self) -> list[str]:
         """What the run cannot say for want of validation photos."""
+        if not self.config.trained:
+            return ["Nothing was measured for it, so its match scores get no reading and no phrase is called absent."]
         summary, notes = self.summary, []
         count = "too few" if summary.validation_photos is None else f"only {summary.validation_photos}"
         if "match" not in summary.validation:
@@ -189,10 +201,21 @@ class Run:
             fusion_files.allow(source)
 
     def network(self) -> "Network":
-        from eaan.model.weights import load_network  # pages read runs without waiting for torch
+        from safetensors.torch import load_file  # pages read runs without waiting for torch
+
+        from eaan.model.weights import build_network
 
         self.require_trust()
-        return load_network(self.folder / WEIGHTS, self.config.settings, self.config.encoders)
+        settings, encoders = self.config.settings, self.config.encoders
+        try:
+            weights = load_file(self.folder / WEIGHTS)
+            if self.summary.format < 3:
+                weights = weights_from_format_2(weights, settings.fusion, encoders.anchor is not None)
+            return build_network(settings, encoders, weights)
+        except (RuntimeError, AttributeError, KeyError, SafetensorError):
+            raise EaanError(
+                f"The weights in {self.folder} do not fit the network that its {CONFIG} describes."
+            ) from None
 
     def trained_on(self) -> set[str]:
         return set(PhotoRecord.read(self.folder / PHOTOS).trained_on)
@@ -202,13 +225,9 @@ class Run:
         return set(record.trained_on[: record.inherited])
 
 
-def _counted(summary: Summary, folder: Path) -> Summary:
-    """Format 1 stored percentiles of however few validation pairs."""
-    if summary.validation_photos is None and summary.training_photos < 10 * FEWEST_FOR_PERCENTILES:
-        held_out = sum(len(splits["val"]) for splits in PhotoRecord.read(folder / PHOTOS).splits.values())
-        if held_out < FEWEST_FOR_PERCENTILES:
-            return summary.model_copy(update={"true_scores": [], "false_scores": []})
-    return summary
+def stored_config(folder: Path) -> RunConfig | None:
+    """Of the run in this folder, finished or not."""
+    return RunConfig.read(folder / CONFIG) if (folder / CONFIG).exists() else None
 
 
 def open_run(folder: Path) -> Run:
@@ -217,13 +236,21 @@ def open_run(folder: Path) -> Run:
     config, weights = RunConfig.read(folder / CONFIG), folder / WEIGHTS
     if not weights.is_file():
         raise EaanError(f"{folder} has no {WEIGHTS} yet. Run its training command again to finish it.")
+    changed = config.settings.model_dump(include=set(ENSEMBLE_WEIGHTS), exclude_defaults=True)
+    identity = digest([file_digest(weights), changed]) if changed else file_digest(weights)
+    return Run(folder, config, _read_summary(weights), identity)
+
+
+def _read_summary(weights: Path) -> Summary:
     try:
         with safe_open(weights, "np") as file:
-            summary = Summary.model_validate_json((file.metadata() or {}).get("summary", ""))
-    except (SafetensorError, ValidationError) as error:
+            summary = json.loads((file.metadata() or {})["summary"])
+        if "format" not in summary:
+            summary = summary_from_format_2(summary, weights.parent, FEWEST_FOR_PERCENTILES)
+        return Summary.model_validate(summary)
+    except (SafetensorError, ValueError, KeyError, TypeError) as error:
         reason = error if isinstance(error, SafetensorError) else "it has no training summary"
         raise EaanError(f"{weights} is damaged, or was not written by EAAN Explorer: {reason}.") from None
-    return Run(folder, config, _counted(summary, folder), file_digest(weights))
 
 
 def list_runs() -> dict[str, Path]:
@@ -231,7 +258,11 @@ def list_runs() -> dict[str, Path]:
 
 
 def find_run(name: str | Path) -> Run:
-    """A run by its folder, or by its name among the built-in and workspace runs."""
+    """A run by its folder, or by its name among the built-in and workspace runs; or a pretrained model alone."""
+    if isinstance(name, str) and name.startswith(ANCHOR_PREFIXES):
+        from eaan.workspace.pretrained_runs import pretrained_run
+
+        return pretrained_run(name)
     return open_run(registry.find("runs", name).resolve())
 
 

@@ -5,13 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from eaan.encoders.base import fetch
-from eaan.encoders.catalogue import ENCODERS, resolve
-from eaan.encoders.downloads import FILES
+from eaan.encoders.catalogue import BUILT_IN, resolve
+from eaan.encoders.sources import location_of
 from scripts.browser import go, serve, settle, write_caption
 from tests.mock_hub import running_hub
 
-MINILM, SIGLIP2 = ENCODERS["minilm"].repository, ENCODERS["siglip2"].repository
+MINILM, SIGLIP2 = BUILT_IN["minilm"].repository, BUILT_IN["siglip2"].repository
 
 
 @pytest.fixture
@@ -20,8 +19,8 @@ def first_start(browser, tmp_path):
         hub.files = {"config.json": b"{}", "model.safetensors": bytes(2**23)}
         hub.faults = {MINILM: [403, "stall", "stall"]}
         for ref in (resolve("dinov2", "photo"), resolve("minilm", "text")):
-            for name in FILES[ref.kind]:
-                file = fetch(ref, name)
+            for name in ref.files:
+                file = location_of(ref) / name
                 link = tmp_path / "hub" / file.relative_to(file.parents[3])
                 link.parent.mkdir(parents=True, exist_ok=True)
                 if name == "tokenizer.json":

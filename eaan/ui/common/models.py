@@ -42,7 +42,7 @@ def _loading(run: Run) -> Future["Model"]:
 
 
 def _missing(run: Run) -> list[HubFiles]:
-    return missing(run.config.encoders)
+    return missing(run.config.encoders.hub_files)
 
 
 def _why_barred(run: Run) -> str:

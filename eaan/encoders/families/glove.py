@@ -1,10 +1,13 @@
-"""Word-vector text files as GloVe publishes them: a word and its numbers on each line."""
+"""The paper's text encoder, from a file as GloVe publishes them: a word and its numbers on each line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from eaan.data.captions import words
+from eaan.encoders.base import Encoded, padded
 from eaan.errors import EaanError
 
 
@@ -39,3 +42,22 @@ def read_vectors(file: Path) -> dict[str, np.ndarray]:
             raise EaanError(f"Line {number} of {file} is not a word followed by {size} numbers.")
         vectors[word] = vector
     return vectors
+
+
+class GloveEncoder:
+    """An unknown word is a zero vector, and a text is the mean of its words."""
+
+    def __init__(self, file: Path) -> None:
+        self.vectors = read_vectors(file)
+        self.unknown = np.zeros(vector_size(file), dtype=np.float32)
+        self.bytes = len(self.vectors) * self.unknown.nbytes
+
+    def words_read(self, text: str) -> int:
+        return len(words(text))
+
+    def _vector(self, word: str) -> np.ndarray:
+        return self.vectors.get(word, self.vectors.get(word.lower(), self.unknown))
+
+    def __call__(self, texts: Sequence[str]) -> Encoded:
+        tokens = [torch.from_numpy(np.stack([self._vector(word) for word in words(text)])) for text in texts]
+        return padded(torch.stack([one.mean(0) for one in tokens]), tokens)

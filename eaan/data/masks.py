@@ -59,11 +59,8 @@ def _polygons(segmentation: list[Any]) -> Mask | None:
 
 def _run_lengths(rle: dict[str, Any]) -> Mask:
     height, width = map(int, rle["size"])
-    if isinstance(rle["counts"], str):
-        counts, valid = rle["counts"], bool(_COMPRESSED.fullmatch(rle["counts"]))
-    else:
-        counts = tuple(array("I", rle["counts"]))
-        valid = sum(counts) == height * width
+    counts = rle["counts"] if isinstance(rle["counts"], str) else tuple(array("I", rle["counts"]))
+    valid = _COMPRESSED.fullmatch(counts) if isinstance(counts, str) else sum(counts) == height * width
     if not (valid and height > 0 and 0 < height * width <= MAX_PIXELS):
         raise ValueError("the runs do not fill the size")
     return Mask(counts=counts, size=(width, height))

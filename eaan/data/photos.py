@@ -14,12 +14,13 @@ import pillow_heif
 import psutil
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
+from eaan.data.formats import recognise, unsupported
 from eaan.errors import EaanError
 
 MAX_PIXELS = 210_000_000  # above the 200-megapixel sensors of phones
 LONG_SIDE, SHORT_SIDE = 1024, 256  # what is kept: more than any encoder or page uses
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
-SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif")
+SUFFIXES = tuple(".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .heic .heif .hif .avif .tif .tiff .bmp .gif".split())
 _UPRIGHT = {  # by EXIF orientation
     2: "FLIP_LEFT_RIGHT",
     3: "ROTATE_180",
@@ -69,6 +70,9 @@ def opened(
     `max_pixels` limits what is decoded, which for a large JPEG is a fraction of its size.
     """
     name = name or (Path(source).name if isinstance(source, str | Path) else "The photo")
+    kind = unsupported(name)
+    if kind and (isinstance(source, bytes) or (isinstance(source, str | Path) and Path(source).is_file())):
+        raise EaanError(kind.refusal(name))  # most RAW files would open, as TIFFs of their thumbnail
     try:
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         with nullcontext(file) if isinstance(file, Image.Image) else Image.open(file, formats=FORMATS) as image:
@@ -86,6 +90,8 @@ def opened(
     except FileNotFoundError:
         raise EaanError(f"{name} does not exist.") from None
     except UnidentifiedImageError:
+        if kind := recognise(_start(source)):
+            raise EaanError(kind.refusal(name)) from None
         raise EaanError(f"{name} is not a photo in a known format ({', '.join(FORMATS)}).") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise EaanError(f"{name} could not be read as a photo: {error}") from None
@@ -110,6 +116,13 @@ def save_figure(image: Image.Image, file: Path | IO[bytes], kind: str | None = N
 
 def is_figure(image: Image.Image) -> bool:
     return image.getexif().get(ExifTags.Base.Software) == _SOFTWARE
+
+
+def _start(source: PhotoSource) -> bytes:
+    if isinstance(source, str | Path):
+        with suppress(OSError), Path(source).open("rb") as file:
+            return file.read(512)
+    return source[:512] if isinstance(source, bytes) else b""
 
 
 def _require_memory(image: Image.Image, max_pixels: int) -> None:

@@ -1,5 +1,6 @@
 """From a path to a dataset."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -10,11 +11,13 @@ from eaan.data.assembly.assembling import Located, assemble, labelled_by_folder,
 from eaan.data.assembly.entries import Entry, locate
 from eaan.data.dataset import Dataset
 from eaan.data.description import open_description, save_description, saved_datasets
+from eaan.data.formats import unsupported
 from eaan.data.layouts import coco, flickr, imageclef, mirflickr, nuswide, sidecar, snap, table, voc, yolo
 from eaan.data.options import ROLES, ChoiceError, ReadOptions
 from eaan.data.origin import origin_of
-from eaan.data.photos import is_photo
+from eaan.data.photos import FORMATS, is_photo
 from eaan.data.source.folder import Folder, Unfit
+from eaan.data.source.names import some
 from eaan.errors import EaanError
 from eaan.home import workspace
 from eaan.progress import Progress, quiet
@@ -71,10 +74,13 @@ def read_layout(folder: Folder) -> tuple[str, Located]:
     if folder.chosen and folder.chosen not in folder.read and (folder.chosen in folder.failures or not asked):
         raise folder.failures.get(folder.chosen) or EaanError(f"{folder.chosen} holds no annotations of photos.")
     folder.settled |= folder.read
+    untried = list(LAYOUTS)[list(LAYOUTS).index(layout) + 1 :]
+    if layout == "yolo" and folder.chosen:  # `data.yaml` stands for its whole folder
+        folder.chosen, untried = None, ["table", *untried]
     if not entries or (not asked and layout == "classes"):
         _raise_for_evident_failure(folder, bool(entries))
     located = locate(folder, entries)
-    for other in (other for other in ("table", "sidecar") if list(LAYOUTS).index(other) > list(LAYOUTS).index(layout)):
+    for other in (other for other in untried if other in ("table", "sidecar")):
         if folder.options.seeks_captions and not any(entry.captions for group in located.values() for entry in group):
             with suppress(ChoiceError):
                 found = locate(draft := folder.draft(), LAYOUTS[other](draft))
@@ -103,10 +109,16 @@ def open_folder(path: str | Path, options: ReadOptions | None, progress: Progres
         if options.table and options.table not in folder.others:
             raise ChoiceError(f"{root.name} holds no file {options.table}.", "table", table.candidates(folder))
         return name or root.name, folder
-    if is_photo(path.name) or path.suffix.lower() in (".zip", ".7z", ".rar"):
-        raise EaanError(f"{path.name} is a photo or an archive. Give a folder of photos, or its table.")
+    if kind := unsupported(path.name):
+        raise EaanError(kind.refusal(path.name))
+    if is_photo(path.name):
+        raise EaanError(f"{path.name} is a single photo. Give a folder of photos, or its table.")
     if options.confined and not path.resolve().is_relative_to(root):
         raise EaanError(f"{path.name} is a link to a place outside the dataset's folder.")
+    if yolo.is_settings(path.name) and not options.confined and (named := yolo.root_of(path)) != root:
+        folder = Folder(named, Path(os.path.relpath(root / path.name, named)).as_posix(), options, progress)
+        folder.others = sorted({*folder.others, str(folder.chosen)})
+        return name or named.name, folder
     folder = Folder(root, path.name, options, progress)
     beside_photos = re.search(r"annotation|caption|meta|text|xml|imagelist", root.name, re.IGNORECASE)
     if beside_photos and not folder.photos and not options.confined:  # as COCO's `annotations` folder is
@@ -121,15 +133,30 @@ def _raise_for_evident_failure(folder: Folder, has_photos: bool) -> None:
         meant = re.search(r"(?i)(caption|metadata|instances_)[^/]*$", file) or any(map(folder.names.has, words))
         if (meant or folder.options.columns) and not isinstance(error, Unfit):
             raise error
-    if not has_photos and folder.failures:
+    if not has_photos and folder.failures and not folder.names.unsupported:
         raise next(iter(folder.failures.values()))
 
 
 def _cause(folder: Folder, layout: str) -> str:
     skipped = [skip for skip in folder.skipped if not skip.reason.startswith("No row")]
     if not skipped:
-        return f"Read with the layout {layout!r}, it lists none." if folder.photos else "It holds no photo files."
+        return f"Read with the layout {layout!r}, it lists none." if folder.photos else _instead_of_photos(folder)
     endings = Counter(skip.reason[-12:] for skip in skipped)  # reasons begin with the file's name
     usual = max(skipped, key=lambda skip: endings[skip.reason[-12:]])
-    hint = "" if folder.photos else " Put the photos in the same folder, or in a folder inside it."
+    has_pictures = folder.photos or folder.names.unsupported
+    hint = "" if has_pictures else " Put the photos in the same folder, or in a folder inside it."
     return f"{len(skipped):,} skipped, such as {usual.where}: {usual.reason}{hint}"
+
+
+def _instead_of_photos(folder: Folder) -> str:
+    """What a folder without photos holds."""
+    kinds = {file: kind for file in folder.others if (kind := unsupported(file))}
+    if kinds:
+        usual, count = Counter(kinds.values()).most_common(1)[0]
+        first = next(file for file, kind in kinds.items() if kind == usual)
+        return usual.refusal(first) + (f" The same goes for {count - 1:,} more." if count > 1 else "")
+    if files := [file for file in folder.others if file not in folder.read and not folder.is_plain_document(file)]:
+        suffixes = Counter(Path(file).suffix.lower() or "no extension" for file in files)
+        kinds_held = some([suffix for suffix, _ in suffixes.most_common()])
+        return f"Its files are of unsupported kinds ({kinds_held}). Photos may be {', '.join(FORMATS)}."
+    return " ".join(["It holds no photo files.", *folder.notes])

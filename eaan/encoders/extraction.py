@@ -6,11 +6,10 @@ from functools import cache
 
 import numpy as np
 import torch
-from PIL import Image
 
+from eaan.data.assembly.inspection import decode_unchanged
 from eaan.data.corruptions import REVISION, Damage
 from eaan.data.dataset import Photo
-from eaan.data.photos import load_photo
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import Features, cached
 from eaan.encoders.loading import features_key, photo_encoder, text_encoder
@@ -18,8 +17,7 @@ from eaan.encoders.photo import Pixels
 from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
 from eaan.encoders.text import TextEncoder
-from eaan.errors import EaanError
-from eaan.files import bytes_digest, digest
+from eaan.files import digest
 from eaan.progress import Progress, quiet
 
 CHUNK = 128  # records written at a time
@@ -52,17 +50,6 @@ def photo_features(
         progress("Encoding photos", len(missing), len(missing))
 
     return cached(spec, features_key(spec), keys, lambda key: spec.grid**2, compute)
-
-
-def decode_unchanged(photo: Photo) -> Image.Image:
-    """Decode the very bytes that the digest names. Caches, galleries and runs all know a photo by it."""
-    try:
-        data = photo.path.read_bytes()
-    except OSError as error:
-        raise EaanError(f"{photo.path} could not be opened: {error.strerror}.") from None
-    if bytes_digest(data) != photo.digest:
-        raise EaanError(f"{photo.path} changed after the dataset was read. Start again: the work so far is kept.")
-    return load_photo(data, photo.path.name)
 
 
 def text_features(spec: EncoderSpec, texts: Sequence[str], progress: Progress = quiet) -> Features:

@@ -15,7 +15,7 @@ def test_bare_photos(make):
     dataset = read_dataset(make({"a.JPG": 1, "b.jpeg": 2, "._a.JPG": "x", "Thumbs.db": "x", "film.mov": "x"}))
     assert (dataset.layout, dataset.skipped) == ("photos", ())
     assert values(dataset, "captions") == {"a.JPG": (), "b.jpeg": ()}
-    assert "Files that were not read: film.mov." in dataset.notes and dataset.notes[-1].startswith("No photo has a")
+    assert "(video) were not read: film.mov" in dataset.notes[-2] and dataset.notes[-1].startswith("No photo has a")
 
 
 def test_text_files_beside_photos(make):
@@ -173,6 +173,7 @@ def test_mirflickr(make):
         (("sun, sea",), ("sun", "sea"), ("sky",)),
         ((), (), ("dog", "sky")),
     ]
+    assert read_dataset(dataset.root, ReadOptions(paper_filter=True)).label_counts == {"dog": 1}
 
 
 NUS = {

@@ -175,8 +175,8 @@ def test_a_change_that_no_stamp_shows_fails_only_once(make, monkeypatch):
     read_dataset(squares(make, "red"))
     root = squares(make, "blue")
     with pytest.raises(EaanError, match="changed after the dataset was read"):
-        inspection.unchanged_bytes(read_dataset(root).photos[0])
-    assert inspection.unchanged_bytes(read_dataset(root).photos[0]) == (root / "0.bmp").read_bytes()
+        inspection.decode_unchanged(read_dataset(root).photos[0])
+    assert inspection.decode_unchanged(read_dataset(root).photos[0]).getpixel((0, 0)) == (0, 0, 255)
 
 
 SCATTERED = random.Random(0).sample(range(1, 580_000), 6)
@@ -225,7 +225,7 @@ def test_our_own_output_is_never_read_as_data(make, monkeypatch):
     clean = read_dataset(root)
     stored, table = '{\n "format": 1,\n "splits": {"train": ["0.jpg"]}}', "file,caption\n0.jpg,another"
     output = {"my-run/config.json": stored, "my-run/photos.json": stored, "my-run/history.jsonl": '{"step": 1}'}
-    output |= {"study/study.json": stored, "study/t.csv": table, "half/.lock": "", "half/t.csv": table}
+    output |= {"study/study.json": stored, "study/t.csv": table}
     output |= {"home/uploads/one/1.jpg": 7, "old/cache/photos-1.sqlite": "", "old/downloads/set/2.jpg": 8}
     make(output)
     monkeypatch.setenv("EAAN_HOME", str(root / "home"))

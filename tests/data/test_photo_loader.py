@@ -128,7 +128,7 @@ def test_a_truncated_photo_is_refused_by_name(kind):
 
 
 def test_files_that_are_no_photos(tmp_path):
-    for source, message in [(b"", "not a photo"), (b"<html>", "not a photo"), (tmp_path / "a.jpg", "not exist")]:
+    for source, message in [(b"", "not a photo"), (b"<html>", "a web page"), (tmp_path / "a.jpg", "not exist")]:
         with pytest.raises(EaanError, match=message):
             load_photo(source)
 

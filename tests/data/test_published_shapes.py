@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import struct
 import tarfile
 import zlib
@@ -155,7 +156,7 @@ def test_captions_are_read_in_any_shape_whatever_lies_beside_them(make, shape):
 def test_splits_in_any_shape(make, files):
     dataset = read_dataset(make(PHOTOS | dumped(files)))
     assert (by_stem(dataset), by_stem(dataset, "split")) == (CAPTIONS, SPLITS)
-    assert not any("8:1" in note for note in dataset.notes)
+    assert not any("at random" in note for note in dataset.notes)
 
 
 def test_karpathys_file_alone_and_in_a_coco_folder(make):
@@ -394,8 +395,88 @@ def test_webdataset_tars(make, jpeg):
     assert [file.where for file in dataset.unread] == ["bad.tar", "cut.tar"]
     assert not list(root.parent.rglob("9.jpg"))
     assert list(by_stem(read_dataset(root / "val-000.tar"))) == ["p2"]
-    make({"val-000.tar": tar({"p4.jpg": jpeg(4), "p4.json": b'{"caption": "New"}'})})
+    before = (root / "val-000.tar").stat()
+    make({"val-000.tar": tar({"p4.jpg": jpeg(4), "p4.json": b'{"caption": "New"}'})})  # of the same size
+    os.utime(root / "val-000.tar", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert by_stem(read_dataset(root / "val-000.tar")) == {"p4": ("New",)}
+
+
+def test_a_webdataset_record_is_one_photo_with_all_its_fields(make, jpeg):
+    files = {}
+    for n, (name, text) in enumerate(TEXTS.items()):
+        about = {"split": SPLITS[name], "label": name, "title": "A", "description": "B"}
+        files |= {f"{name}.rgb.jpg": jpeg(n), f"{name}.depth.png": jpeg(n + 5), f"{name}.txt": text.encode()}
+        files |= {f"{name}.json": json.dumps(about).encode(), f"{name}.tags.txt": b"pet"}
+    photos = read_dataset(make({"0.tar": tar(files)})).photos
+    assert [(p.id, p.split, p.captions, p.labels, p.tags) for p in photos] == [
+        (f"0.tar/{name}.rgb.jpg", SPLITS[name], (text,), (name,), ("pet",)) for name, text in TEXTS.items()
+    ]
+    loose = make({"0.jpg": 1, "0.mask.png": 2, "0.edited.jpg": 3, "cat.1.jpg": 4, "cat.2.jpg": 5}, "loose")
+    assert [p.id for p in read_dataset(loose).photos] == ["0.edited.jpg", "0.jpg", "cat.1.jpg", "cat.2.jpg"]
+
+
+PETS = {"_type": "ClassLabel", "names": ["dog, wet", "cup"]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "features"),
+    [
+        ({"species": 0, "category": "animal"}, {"species": PETS}),
+        ({"title": 0, "set": 0}, {"title": PETS, "set": {"_type": "ClassLabel", "names": ["train"]}}),
+        ({"things": [0, -1]}, {"things": {"_type": "List", "feature": PETS}}),
+        ({"objects": {"kind": [0]}}, {"objects": {"kind": [PETS]}}),
+    ],
+)
+def test_a_class_column_is_known_by_its_stated_type(make, jpeg, cells, features):
+    (photo,) = read_dataset(make({"a.parquet": parquet([{"image": jpeg(1)} | cells], features)})).photos
+    assert (photo.labels, photo.captions) == (("dog, wet",), ())
+
+
+def test_rejected_and_canned_captions_are_skipped_and_listed(make):
+    flags = [(False, False), (True, False), (0, 1)]
+    rows = [{"caption": f"Text {n}", "is_precanned": a, "is_rejected": b} for n, (a, b) in enumerate(flags)]
+    coco = {"images": [{"id": 1, "file_name": "1.jpg"}], "annotations": [row | {"image_id": 1} for row in rows]}
+    for document in (coco, [row | {"file": "1.jpg"} for row in rows]):
+        dataset = read_dataset(make(dumped({"1.jpg": 1, "a.json": document})))
+        assert (dataset.photos[0].captions, len(dataset.skipped), dataset.label_counts) == (("Text 0",), 2, {})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "0.5 0.5 0.4 0.2 0.91",
+        "0.5 0.5 0.4 0.2 7",
+        "0.5 0.5 0.4 0.2 0.91 1",
+        "0.5 0.5 0.4 0.2 0.4 0.45 2 0 0 0 0.9 0.9 1",  # keypoints, and whether each is visible
+        "0.5 0.5 0.4 0.2 0.4 0.45 0.6 0.55",
+        "0.5 0.5 0.4 0.2 0.4 0.45 0.99 0.6 0.55 0.2 0.91 3",
+        "0.3 0.4 0.7 0.4 0.7 0.6 0.3 0.6",  # outlines
+        "0.5 0.4 0.7 0.5 0.5 0.6 0.3 0.5 0.91",
+        "0.5 0.4 0.7 0.5 0.5 0.6 0.3 0.5 0.91 4",
+    ],
+)
+def test_every_style_of_yolo_line_gives_its_box(make, line):
+    (phrase,) = read_dataset(make({"1.jpg": 1, "1.txt": f"0 {line}", "classes.txt": "dog"})).photos[0].phrases
+    assert phrase.boxes == ((0.3, 0.4, 0.7, 0.6),)
+
+
+@pytest.mark.parametrize(
+    ("file", "paths"),
+    [
+        ("pets/data.yaml", "path: /elsewhere\ntrain: ../images/day\nval: [images/night]"),
+        ("pets.yaml", "path: pets\ntrain: images/day\nval: images/night"),
+        ("pets/config/data.yml", "train: ../images/day\nval: ../images/night"),
+    ],
+)
+def test_yolos_settings_stand_for_their_dataset(make, file, paths):
+    files = {"other/3.jpg": 3, file: f"{paths}\nnames: [dog]", "pets/captions.csv": "file,caption\n1.jpg,A dog"}
+    for n, place in enumerate(["day", "night"], 1):
+        files |= {f"pets/images/{place}/{n}.jpg": n, f"pets/labels/{place}/{n}.txt": "0 0.5 0.5 0.2 0.2"}
+    dataset = read_dataset(make(files) / file)
+    assert [(p.split, p.labels, p.captions) for p in dataset.photos] == [
+        ("train", ("dog",), ("A dog",)),
+        ("val", ("dog",), ()),
+    ]
 
 
 def test_a_tar_beside_its_own_files_is_not_unpacked(make, jpeg, own_workspace):

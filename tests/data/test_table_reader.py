@@ -207,3 +207,13 @@ def test_imagefolder_with_one_table_above_the_splits(make):
     names = ["test/1.jpg", "test/2.jpg", "train/3.jpg", "val/4.jpg"]
     files = {name: seed for seed, name in enumerate(names)} | {"metadata.csv": "\n".join(["file_name", *names])}
     assert [photo.split for photo in read_dataset(make(files)).photos] == ["test", "test", "train", "val"]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize("header", ["file,caption\n", "id,caption\n", ""])
+def test_a_row_with_a_huge_cell_is_skipped_and_listed(make, header, quote):
+    suffix = "" if header.startswith("id") else ".jpg"
+    table = f"{header}a{suffix},A dog\nb{suffix},{quote}{'long ' * 27_000}{quote}\nc{suffix},A cat"
+    dataset = read_dataset(make({"a.jpg": 1, "b.jpg": 2, "c.jpg": 3, "t.csv": table}))
+    assert rows(dataset) == [("a.jpg", "A dog"), ("c.jpg", "A cat")]
+    assert "longer than the limit" in dataset.skipped[0].reason

@@ -15,13 +15,14 @@ from eaan.data.assembly.paper_filter import paper_filter
 from eaan.data.assembly.splits import assign_splits, listed_splits, splits_by_bytes, stated_splits
 from eaan.data.captions import clean_caption
 from eaan.data.dataset import Cells, Dataset, Photo, Skipped
+from eaan.data.formats import unsupported
 from eaan.data.identity.published import own_numbers
 from eaan.data.source.folder import Folder, Unfit
 from eaan.data.source.names import some
 from eaan.errors import EaanError
 from eaan.progress import Progress
 
-_NO_TEXT = re.compile(r"(?i).*\.(mov|mp4|avi|mkv|m4v|mp3|wav|cr[23]|nef|arw|dng|raf|orf|psd|svg|py|sh|ya?ml)")
+_NO_TEXT = re.compile(r"(?i).*\.(mp3|wav|py|sh|ya?ml)")
 Located = dict[str, list[Entry]]  # by photo id
 
 
@@ -103,15 +104,19 @@ def _columns(group: list[Entry]) -> Cells:
 def _report_unread(folder: Folder, captioned: bool) -> tuple[Skipped, ...]:
     """Name the files that were not read, and say that captions are missing only if none of them could hold any."""
     files = [file for file in folder.others if file not in folder.read and not folder.is_plain_document(file)]
+    kinds = {file: kind for file in files if (kind := unsupported(file))}
+    for file, kind in kinds.items():
+        folder.note(f"Files in an unsupported format ({kind.name}) were not read", file)
+        folder.failures[file] = Unfit(kind.refusal(file))
     errors = {file: folder.failures.get(file, Unfit("It is no part of the layout that was read.")) for file in files}
     unread = tuple(Skipped(file, getattr(error, "problem", str(error))) for file, error in errors.items())
     broken = [skip for skip in unread if not isinstance(errors[skip.where], Unfit)][:3]
     for skip in broken:
         folder.note(f"{skip.where} was not read. {skip.reason}")
-    if others := [skip.where for skip in unread if skip not in broken]:
+    if others := [skip.where for skip in unread if skip not in broken and skip.where not in kinds]:
         folder.note("Files that were not read", *others)
     places = [f"{' or '.join(map(repr, fields[:8]))} of {file}" for file, fields in folder.unused_text.items()]
-    places += [file for file in files if not _NO_TEXT.fullmatch(file)]
+    places += [file for file in files if (kinds[file].holds_text if file in kinds else not _NO_TEXT.fullmatch(file))]
     if not captioned and places:
         folder.note(f"No caption was read, so the photos cannot be trained on yet. Captions may be in {some(places)}.")
     elif not captioned:

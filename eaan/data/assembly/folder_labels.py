@@ -1,28 +1,65 @@
 """A folder for each class: `dog/1.jpg`, or `train/dog/1.jpg`."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
-from eaan.data.assembly.splits import split_named
+from eaan.data.assembly.splits import split_folders
+from eaan.data.dataset import Split
 
 _ARCHIVE = re.compile(r"(?i)[^/]+\.(tar|tar\.gz|tgz|parquet)/")
 _SHARD = re.compile(
-    r"(?i)0\d+|\d{4,}|(shard|part|partition|chunk|batch|images?|imgs?|data|folder|dir)[ _=-]?\d+|\d{4}([ _.-]\d\d)+"
-    r"|(?=.*\d)[0-9a-f-]{16,}"
+    r"(?i)0\d+|\d{4,}|\d{4}([ _.-]\d\d)+|(?=.*\d)[0-9a-f-]{16,}"
+    r"|(shard|part|partition|chunk|batch|images?|imgs?|data|folder|dir|fold)[ _=-]?\d+"
+    r"|(sample|record|item|case|patient|study|scene|seq|sequence|video|clip|episode|doc|post)[ _=-]?\d+"
+    r"|(?-i:[1-9]\d\d[A-Z_][A-Z_\d]{4})|\d{6}_[_a-z]|Photos from \d{4}"  # as cameras, phones and Takeout name them
 )
+_PICTURES = re.compile(r"(?i)(jpe?g|png)?_?(images?|imgs?)|jpe?gs?|pngs?|photos?|pictures?|frames|rgb|files|data")
+_COMPANIONS = re.compile(r"(?i)masks?|depths?|labels?|annotations?|gt|ground_?truth|segmentations?(class|object)?")
 
 
 def folder_labels(photos: list[str], captioned: bool, asked: bool) -> dict[str, str]:
-    """Each photo's folder, at the first depth where folders differ in more than their split, shard or id."""
-    paths = {photo: _ARCHIVE.sub("", photo).split("/")[:-1] for photo in photos}
-    for depth in range(max(map(len, paths.values()), default=0)):
-        labels = {photo: parts[depth] for photo, parts in paths.items() if len(parts) > depth}
-        counts = Counter(labels.values())
-        if len({split_named(name) for name in counts} - {None}) > 1:  # whereas a lone `train` may be the vehicle
-            continue
-        if len(counts) > 1 and (asked or not _are_shards(counts, captioned)):
-            return labels
+    """Each photo's folder, at the first depth where folders differ in more than their split, shard or record."""
+    paths = {photo: _ARCHIVE.sub("", photo).split("/") for photo in photos}
+    named = split_folders({name for path in paths.values() for name in path[:-1]})
+    splits = {photo: _remove_split(path, named) for photo, path in paths.items()}
+    for depth in range(max(map(len, paths.values()), default=1) - 1):
+        contents = defaultdict(list)  # of each folder at this depth
+        siblings = defaultdict(set)
+        for photo, path in paths.items():
+            if len(path) > depth + 1:
+                contents[path[depth]].append("/".join(path[depth + 1 :]))
+                siblings[splits[photo]].add(path[depth])
+        # A split's only folder, such as `val/images`, is a class only if another split has it among others.
+        classes = {name for names in siblings.values() if len(names) > 1 for name in names}
+        classes = classes or {name for name in contents if not _PICTURES.fullmatch(name)}
+        contents_of_classes = {name: contents[name] for name in classes}
+        if len(classes) > 1 and (asked or _are_classes(contents_of_classes, captioned)):
+            found = {photo: [n for n in path[depth:-1] if n in classes] for photo, path in paths.items()}
+            return {photo: names[0] for photo, names in found.items() if names}
     return {}
+
+
+def _remove_split(path: list[str], named: dict[str, Split]) -> Split | None:
+    """Only the first such folder goes, since `test/train` may hold the vehicle."""
+    name = next((name for name in path[:-1] if name in named), None)
+    if name is None:
+        return None
+    path.remove(name)
+    return named[name]
+
+
+def _are_classes(contents: dict[str, list[str]], captioned: bool) -> bool:
+    counts = Counter({name: len(files) for name, files in contents.items()})
+    are_parts = all(_PICTURES.fullmatch(name) or _COMPANIONS.fullmatch(name) for name in contents)
+    are_splits = 2 * len(split_folders(contents)) > len(contents)  # as in `train/train` and `test/test`
+    return not (are_parts or are_splits or _are_records(contents) or _are_shards(counts, captioned))
+
+
+def _are_records(contents: dict[str, list[str]]) -> bool:
+    """True if the photos are named after their folder, or after their part in each, as `front.jpg` is."""
+    stems = [(name, file.rpartition(".")[0]) for name, files in contents.items() for file in files]
+    repeats = Counter(stem for _, stem in stems if re.fullmatch(r"\D{3,}", stem))
+    return 2 * sum(stem == name or repeats[stem] > len(contents) / 2 for name, stem in stems) > len(stems)
 
 
 def _are_shards(counts: Counter[str], captioned: bool) -> bool:

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from eaan.data.dataset import Photo
 from eaan.data.identity.content import content_digest
 from eaan.data.identity.looks import look_of
-from eaan.data.photos import MAX_PIXELS, is_figure, opened, orientation, plain
+from eaan.data.photos import MAX_PIXELS, is_figure, load_photo, opened, orientation, plain
 from eaan.data.source.embedded import Metadata, metadata_in
 from eaan.data.source.memo import recall, remember, stamp
 from eaan.errors import EaanError
@@ -54,8 +56,8 @@ def inspect(paths: list[Path], progress: Progress) -> list[Facts | str]:
     return [known[str(path)] for path in paths]
 
 
-def unchanged_bytes(photo: Photo) -> bytes:
-    """The very bytes that the photo's digest names. Caches, galleries and runs all know a photo by it."""
+def decode_unchanged(photo: Photo) -> Image.Image:
+    """Decode the very bytes that the digest names. Caches, galleries and runs all know a photo by it."""
     try:
         data = photo.path.read_bytes()
     except OSError as error:
@@ -63,7 +65,7 @@ def unchanged_bytes(photo: Photo) -> bytes:
     if bytes_digest(data) != photo.digest:
         remember({str(photo.path): ([], None)})  # on Windows, an edit in place can leave the whole stamp as it was
         raise EaanError(f"{photo.path} changed after the dataset was read. Start again: the work so far is kept.")
-    return data
+    return load_photo(data, photo.path.name)
 
 
 def _decode(path: Path, max_pixels: int, earlier: Facts | None) -> Facts | str:

@@ -30,6 +30,28 @@ def splits_from_names(names: Iterable[str], separators: str = "/") -> dict[str, 
     return found if len(set(found.values()) - {None}) > 1 else dict.fromkeys(found)
 
 
+def split_folders(names: Iterable[str]) -> dict[str, Split]:
+    """The folder names that mean a split: those that differ from another in nothing else, as `seg_train` may."""
+    families: dict[str, dict[str, Split]] = defaultdict(dict)
+    for name in names:
+        words = [name] if split_named(name) else re.findall(r"[^\W\d_]+", name.lower())
+        for word in words:
+            if split := split_named(word):
+                families[" ".join(other for other in words if other != word)][name] = split
+    divided = [family for family in families.values() if len(set(family.values())) > 1]
+    return {name: split for family in divided for name, split in family.items()}
+
+
+def folder_splits(photos: Iterable[str]) -> dict[str, Split | None]:
+    """The split that each photo's folders or tar are named after."""
+    place_of = {photo: "" if photo[0] == "/" else posixpath.dirname(photo) for photo in photos}
+    places = splits_from_names(set(place_of.values()))
+    if not any(places.values()):
+        named = split_folders({name for place in places for name in place.split("/")})
+        places = {place: next(filter(None, map(named.get, place.split("/"))), None) for place in places}
+    return {photo: places[place] for photo, place in place_of.items()}
+
+
 def listed_splits(folder: Folder) -> dict[str, set[Split]]:
     """Each photo's splits by lists such as `train.txt`, whose lines begin with a photo's name or id."""
     splits: dict[str, set[Split]] = defaultdict(set)
@@ -49,10 +71,10 @@ def stated_splits(folder: Folder, stated: dict[str, set[Split]]) -> dict[str, se
     """The splits that the entries name for each photo, or else the folders."""
     if any(stated.values()):
         return stated
-    places = splits_from_names({photo.rpartition("/")[0] for photo in stated if photo[0] != "/"})
-    if any(places.values()):
+    found = folder_splits(stated)
+    if any(found.values()):
         folder.note("The splits were taken from the names of the folders.")
-    return {photo: {split} if (split := places.get(photo.rpartition("/")[0])) else set() for photo in stated}
+    return {photo: {split} if split else set() for photo, split in found.items()}
 
 
 def assign_splits(folder: Folder, photos: list[Photo], keys: list[str], stated: dict[str, set[Split]]) -> list[Split]:

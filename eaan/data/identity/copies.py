@@ -33,7 +33,7 @@ def originals(paths: Sequence[Path]) -> Iterator[tuple[int, int]]:
     yield order[0], order[0]
     for index, nearest in zip(order[1:], _nearest_before([thumbnails[index] for index in order]), strict=True):
         other = original[order[nearest]]
-        errors = ((_turned(thumbnails[index]) - np.ravel(thumbnails[other])) ** 2).sum(axis=1)
+        errors = ((_turned(thumbnails[index]) - np.asarray(thumbnails[other]).ravel()) ** 2).sum(axis=1)
         turned = upright(load(index), _ORIENTATIONS[int(errors.argmin())])
         original[index] = other if same_in_detail(turned, load(other)) else index
         yield index, original[index]
@@ -57,7 +57,7 @@ def same_in_detail(first: Image.Image, second: Image.Image) -> bool:
 
 def _nearest_before(thumbnails: list[Image.Image]) -> Iterator[int]:
     """For each but the first, the position of the earlier one that is nearest, in any orientation."""
-    rows = np.array([np.ravel(thumbnail) for thumbnail in thumbnails], np.float32)  # (n, pixels)
+    rows = np.array(thumbnails, np.float32).reshape(len(thumbnails), -1)  # (n, pixels)
     mean = rows.mean(axis=0)
     rows -= mean  # or float32 would round their small differences away
     half_norms = (rows**2).sum(axis=1) / 2
@@ -71,4 +71,4 @@ def _nearest_before(thumbnails: list[Image.Image]) -> Iterator[int]:
 
 def _turned(thumbnail: Image.Image) -> np.ndarray:
     """(orientations, pixels)"""
-    return np.array([np.ravel(upright(thumbnail, number)) for number in _ORIENTATIONS], np.float32)
+    return np.array([upright(thumbnail, number) for number in _ORIENTATIONS], np.float32).reshape(-1, _SIDE**2)

@@ -10,6 +10,7 @@ from eaan.data.assembly.boxes import Instance, named
 from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.splits import splits_from_names
 from eaan.data.masks import Mask, parse_mask
+from eaan.data.records.columns import REJECTED, is_rejected
 from eaan.data.source.folder import Folder, Unfit
 from eaan.errors import EaanError
 
@@ -41,7 +42,8 @@ def read(folder: Folder) -> list[Entry]:
                     entry.near, entry.split = near, splits[subset]
                 entries += found
             elif found:
-                folder.failures[file] = EaanError(f"It names no photo of the folder: {found[0].name} was not found.")
+                cause = folder.names.absence(found[0].name)
+                folder.failures[file] = EaanError(f"It names no photo of the folder: {cause}")
     return entries
 
 
@@ -113,6 +115,9 @@ def _annotate(
         where = f"{file}, annotation {number}"
         try:
             entry = entries[key := str(item["image_id"])]
+            if "caption" in item and is_rejected(item):
+                folder.skip(where, REJECTED)
+                continue
             entry.captions += _captions(item)
             if "category_id" not in item and not item.keys() & {"caption", "captions"}:
                 folder.unused_text[file] = [field for field, value in item.items() if isinstance(value, str | list)]

@@ -15,13 +15,17 @@ from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.splits import split_named, splits_from_names
 from eaan.data.captions import clean_caption
 from eaan.data.dataset import NO_CELLS, Cell, Cells, Phrase
+from eaan.data.layouts import yolo
 from eaan.data.layouts.parts import family, read_parts
 from eaan.data.options import ChoiceError, Columns
 from eaan.data.photos import is_photo
 from eaan.data.records.columns import (
+    REJECTED,
+    class_columns,
     flag_columns,
     guess_columns,
     header_key,
+    is_rejected,
     number_in,
     prose,
     require_clear,
@@ -48,8 +52,8 @@ def candidates(folder: Folder) -> list[str]:
 def read(folder: Folder) -> list[Entry]:
     """The table that was named; else those called `metadata`, those named after splits, or whichever fit."""
     every = [file for file in candidates(folder) if file not in folder.settled]
-    if folder.chosen and folder.chosen not in folder.settled:  # one that was picked brings its shards and splits
-        kin = folder.others if folder.options.table else []
+    if folder.chosen and folder.chosen not in folder.settled and not yolo.is_settings(folder.chosen):
+        kin = folder.others if folder.options.table else []  # one that was picked brings its shards and splits
         every = [folder.chosen, *(f for f in kin if f != folder.chosen and family(f) == family(folder.chosen))]
     splits = splits_from_names(every, "/._ -")
 
@@ -101,7 +105,7 @@ def _entries_if_fit(folder: Folder, file: str) -> list[Entry]:
     outside = filter(folder.allows, (folder.root / e.near / e.name for e in entries if "\0" not in e.name))
     if not any(folder.names.has(e.name) for e in entries) and not any(map(os.path.isfile, outside)):
         kind = EaanError if _TELLING_NAME.search(file) else Unfit
-        raise kind(f"{file} names no photo of the folder: {entries[0].name or 'its first row'} was not found.")
+        raise kind(f"{file} names no photo of the folder: {folder.names.absence(entries[0].name or 'its first row')}")
     if file.endswith(".parquet") and folder.companions and not any(is_photo(entry.name) for entry in entries):
         raise Unfit(f"{file} only indexes photos that have text files of their own.")  # as img2dataset's does
     if "column 1" in table.headers and not _covers(folder, entries, posixpath.dirname(file)):
@@ -113,7 +117,7 @@ def _entries_if_fit(folder: Folder, file: str) -> list[Entry]:
 def entries_of(folder: Folder, file: str, table: Table, fixed: Columns) -> list[Entry]:
     """An entry for each photo of each row. `fixed` has the roles that are not the user's to choose."""
     asked, sample = folder.options.columns | fixed, sample_cells(table.headers, [row for _, row in table.rows])
-    columns = guess_columns(folder.names, sample, asked)
+    columns = guess_columns(folder.names, sample, class_columns(sample, table.classes, asked) | asked)
     role = role_of(PurePosixPath(file).stem)  # a column of single words without a header, in `labels.csv`
     if (
         role in ("labels", "tags")
@@ -136,7 +140,7 @@ def entries_of(folder: Folder, file: str, table: Table, fixed: Columns) -> list[
         folder.note("Columns that are only for the Map and for exports", *unused)
     if not columns["caption"] and (texts := prose(sample, unused)):
         folder.unused_text[file] = texts
-    if flags := flag_columns(sample, columns["labels"]):
+    if flags := flag_columns(sample, [header for header in columns["labels"] if header not in table.classes]):
         folder.note("Columns of 0 and 1 were read as labels", *flags)
     entries, own = [], tuple(unused)
     for number, row in table.rows:
@@ -149,6 +153,9 @@ def entries_of(folder: Folder, file: str, table: Table, fixed: Columns) -> list[
             role: [text for header in headers for text in _texts(folder, where, role, header, row.get(header))]
             for role, headers in columns.items()
         }
+        if "is_precanned" in row and is_rejected(row):  # elsewhere, `rejected` may speak of the thing in the photo
+            folder.skip(where, REJECTED)
+            cells["caption"] = []
         names = [posixpath.join(*(str(row.get(h) or "") for h in places), name) for name in cells["file"]] or [""]
         kept = Cells(own, tuple(_own_cell(row.get(header)) for header in own)) if own else NO_CELLS
         if paired := len(names) == len(cells["caption"]) > 1:

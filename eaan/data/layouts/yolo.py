@@ -1,78 +1,124 @@
 """YOLO: a text file for each photo, with a class number and a box, or an outline, in fractions on each line."""
 
+import os
 import posixpath
 import re
+from contextlib import suppress
 from functools import cache
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from eaan.data.assembly.boxes import Instance, named
 from eaan.data.assembly.entries import Entry
+from eaan.data.assembly.splits import folder_splits
+from eaan.data.dataset import SPLITS, Split
+from eaan.data.layouts.yolo_lines import Style, numbers_in, shape_of, style_of
 from eaan.data.source.folder import Folder
+from eaan.data.source.text import read_text
 from eaan.errors import EaanError
 
-_LINE = re.compile(r"\d{1,6}(\.0+)?([\s,]+-?([01](\.\d*)?|\.\d+|\d(\.\d+)?e-\d+)){4}(?![\d.])")
+_LINE = re.compile(r"\d{1,6}(\.0+)?([\s,]+-?([01](\.\d*)?|\.\d+|\d(\.\d+)?e[-+]\d+)){4}(?![\d.])")
 _NAMES = r"[^/]+\.(ya?ml|names|labels)|(classes|labels|labelmap)\.txt"
+_SAMPLE = 40  # photos by whose files the layout, and the style of its lines, are recognised
+Settings = dict[str, Any]
+
+
+def is_settings(file: str) -> bool:
+    return file.lower().endswith((".yaml", ".yml"))
+
+
+def root_of(file: Path) -> Path:
+    """The folder that a `data.yaml` describes. Its paths are often another machine's, and then it is its own."""
+    settings, base = _yaml(file), file.parent
+    if isinstance(settings.get("path"), str) and os.path.isdir(base / settings["path"]):  # noqa: PTH112 (never raises)
+        base /= settings["path"]
+    base = base.resolve()
+    places = [(base / place).resolve() for place in _places(settings) if os.path.isdir(base / place)]  # noqa: PTH112
+    if all(place.is_relative_to(base) for place in places):
+        return base
+    holders = [place.parents[1] for place in places if len(place.parents) > 1]  # of `images/train` or `train/images`
+    return holders[0] if len(set(holders)) == 1 else base
 
 
 def read(folder: Folder) -> list[Entry]:
     texts = {photo: [f for f in files if f.lower().endswith(".txt")] for photo, files in folder.companions.items()}
     openings = ([folder.opening(file).strip() for file in files] for files in texts.values())
-    sample = [any(map(_is_boxes, group)) for group in islice(filter(any, openings), 40)]
-    if (folder.chosen and not folder.sources(_NAMES)) or 2 * sum(sample) <= len(sample):
+    sample = [next(filter(_LINE.match, group), "") for group in islice(filter(any, openings), _SAMPLE)]
+    if (folder.chosen and not folder.sources(_NAMES)) or 2 * sum(map(bool, sample)) <= len(sample):
         return []
-    lists = {file: found for file in folder.sources(_NAMES) if (found := _class_list(folder, file))[0]}
+    lists = {file: found for file in folder.sources(_NAMES) if (found := _settings(folder, file))}
+    has_keypoints = any("kpt_shape" in settings for settings in lists.values())
+    style = Style(boxes=True) if has_keypoints else style_of([line for text in sample for line in text.split("\n")])
+    if style.remark:
+        folder.note(style.remark)
 
     @cache
-    def classes(place: str) -> tuple[dict[str, str], bool]:
-        """From the nearest list."""
+    def nearest(place: str) -> Settings:
         depths = {file: len(posixpath.commonprefix([place.split("/"), file.split("/")[:-1]])) for file in lists}
-        return lists[max(lists, key=lambda file: (depths[file], -file.count("/")))] if lists else ({}, False)
+        return lists[max(lists, key=lambda file: (depths[file], -file.count("/")))] if lists else {"names": {}}
 
     entries = {photo: Entry(photo, photo) for photo in folder.photos}
     for photo, files in texts.items():
-        file = next((file for file in files if _is_boxes(folder.opening(file).strip())), None)
+        file = next((file for file in files if _LINE.match(folder.opening(file).strip())), None)
         folder.read.update(file for file in files if not folder.opening(file).strip())  # a photo of nothing
         if file:
             with folder.trying(file):
-                entries[photo] = _entry(folder, photo, file, *classes(posixpath.dirname(file)))
+                entries[photo] = _entry(folder, photo, file, nearest(posixpath.dirname(file))["names"], style)
+    if len(lists) == 1 and not any(folder_splits(entries).values()):
+        _set_splits(entries, _places(nearest("")))
     return list(entries.values())
 
 
-def _is_boxes(text: str) -> bool:
-    return bool(_LINE.match(text))
-
-
-def _entry(folder: Folder, photo: str, file: str, names: dict[str, str], keypoints: bool) -> Entry:
-    boxes: list[Instance] = []
+def _entry(folder: Folder, photo: str, file: str, names: dict[str, str], style: Style) -> Entry:
+    instances = []
     for number, line in folder.lines(file):
-        try:
-            index, *values = map(float, re.split(r"[\s,]+", line))
-            x, y, width, height = values[:4]
-            box, name = (x - width / 2, y - height / 2, x + width / 2, y + height / 2), str(int(index))
-        except (ValueError, OverflowError):
+        if not (values := numbers_in(line)):
             folder.skip(f"{file}, line {number}", "The line is not a class number and a box.")
             continue
-        if len(values) > 5 and not keypoints:  # an outline, perhaps with a confidence after it
-            xs, ys = values[:-1:2], values[1::2]
-            box = min(xs), min(ys), max(xs), max(ys)
+        name = str(int(values[0]))
         if name not in names:
             folder.note("Classes that no data.yaml or classes.txt names are labels by their number", name)
-        boxes.append(Instance(names.get(name, name), box))
-    return Entry(file, photo, labels=sorted({box.name for box in boxes}), objects=named(boxes, None))
+        instances.append(Instance(names.get(name, name), *shape_of(values[1:], style)))
+    return Entry(file, photo, labels=sorted({item.name for item in instances}), objects=named(instances, None))
 
 
-def _class_list(folder: Folder, file: str) -> tuple[dict[str, str], bool]:
-    """The names by number, and whether the lines go on with keypoints."""
+def _set_splits(entries: dict[str, Entry], places: dict[str, Split]) -> None:
+    """For folders whose own names are not those of splits."""
+    tails = {"/".join(Path(place).parts[-2:]).lstrip("./"): split for place, split in places.items()}
+    found = {photo: split for photo in entries for tail, split in tails.items() if f"/{tail}/" in f"/{photo}"}
+    if len(set(found.values())) > 1:
+        for photo, split in found.items():
+            entries[photo].split = split
+
+
+def _places(settings: Settings) -> dict[str, Split]:
+    """The folders of photos that a `data.yaml` names."""
+    stated = {split: settings.get(split) for split in SPLITS}
+    lists = {split: places if isinstance(places, list) else [places] for split, places in stated.items()}
+    return {place: split for split, places in lists.items() for place in places if isinstance(place, str) and place}
+
+
+def _settings(folder: Folder, file: str) -> Settings:
+    """A `data.yaml` or a list of classes, with `names` by number; empty if it names none."""
+    settings: Settings = {}
+    with suppress(EaanError):
+        settings = _yaml(folder.path(file)) if is_settings(file) else {"names": [t for _, t in folder.lines(file)]}
+    names = settings.get("names")
+    numbered = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
+    settings["names"] = {str(number): name for number, name in numbered if isinstance(name, str)}
+    if not (settings["names"] or "nc" in settings):
+        folder.read.discard(file)
+        return {}
+    folder.read.add(file)
+    return settings
+
+
+def _yaml(path: Path) -> Settings:
+    """Every value as text, or the classes `no` and `on` would be booleans."""
     import yaml  # rarely needed
 
-    try:
-        lines = [line for _, line in folder.lines(file)]
-        settings = {"names": lines}
-        if file.lower().endswith((".yaml", ".yml")):  # as text, or the classes `no` and `on` would be booleans
-            settings = yaml.load(folder.path(file).read_text("utf-8-sig"), yaml.BaseLoader)
-        names = settings["names"]
-        numbered = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
-        return {str(number): name for number, name in numbered if isinstance(name, str)}, "kpt_shape" in settings
-    except (EaanError, yaml.YAMLError, KeyError, TypeError, RecursionError):
-        folder.read.discard(file)
-        return {}, False
+    with suppress(EaanError, yaml.YAMLError, RecursionError):
+        settings = yaml.load(read_text(path), yaml.BaseLoader)
+        return settings if isinstance(settings, dict) else {}
+    return {}

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from eaan.data.assembly.splits import split_named
+from eaan.data.formats import unsupported
 from eaan.data.options import ROLES, ChoiceError, Columns
 from eaan.data.photos import is_photo
 from eaan.data.source.names import PhotoNames
@@ -34,6 +35,8 @@ _HEADERS = {
 }
 _KNOWN = re.compile("|".join(pattern for patterns in _HEADERS.values() for pattern in patterns))
 _VALUE = r"raw|text|value|content|caption|sent(ence)?|name|path"  # a nested field that stands for its parent
+_REJECTIONS = ("is_rejected", "is_precanned", "is_canned", "rejected", "precanned", "canned")
+REJECTED = "The caption is flagged as rejected or canned."
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 
@@ -67,6 +70,22 @@ def names_photo(cell: Any) -> bool:
     return isinstance(cell, str) and is_photo(cell.strip())
 
 
+def is_rejected(caption: dict[str, Any]) -> bool:
+    """True for a caption's record that its makers flagged as spam, or as a stock text, as VizWiz does."""
+    return any(str(caption[flag]).strip().lower() in ("true", "1", "yes") for flag in _REJECTIONS if flag in caption)
+
+
+def class_columns(cells: Cells, stated: list[str], asked: Columns) -> Columns:
+    """The labels, where a file states which columns hold classes. Of several, those that are called so."""
+    taken = {header for headers in asked.values() for header in headers}
+    free = [h for h in stated if h not in taken and not (role_of(h) == "split" and _hold_splits(cells[h]))]
+    return {"labels": _best("labels", free) or free} if free else {}
+
+
+def _hold_splits(values: list[Any]) -> bool:
+    return all(split_named(str(value)) for value in values)
+
+
 def sample_cells(headers: list[str], rows: list[dict[str, Any]]) -> Cells:
     """Values from all over a table, since the user may have the photos of only one part of it."""
     cells: Cells = {header: [] for header in headers}
@@ -87,7 +106,7 @@ def guess_columns(names: PhotoNames, cells: Cells, asked: Columns) -> Columns:
         free = {header: values for header, values in cells.items() if header not in taken}
         worded = [h for h, values in free.items() if not all(is_numbers(str(v)) or names_photo(v) for v in values)]
         unnamed = [header for header in worded if header_key(header) == "column"]
-        splits = [header for header in unnamed if all(split_named(str(value)) for value in free[header])]
+        splits = [header for header in unnamed if _hold_splits(free[header])]
         if role == "file":
             columns[role] = _file_columns(names, free)
         elif role == "caption":  # only a column that is plainly called so may hold numbers
@@ -180,4 +199,5 @@ def _file_columns(names: PhotoNames, cells: Cells) -> list[str]:
     present = [header for header, values in cells.items() if any(map(names.has, values))]
     called = _best("file", present) or [header for header in present if header == "column 1"]
     by_id = mostly(lambda value: names.has(value) and not re.fullmatch(r"\d{1,4}", str(value)))  # or by chance
-    return spelt_alike or holding or called or _best("file", present, True) or by_id[:1] or _best("file", list(cells))
+    found = spelt_alike or holding or called or _best("file", present, True) or by_id[:1]
+    return found or _best("file", list(cells)) or mostly(lambda value: bool(unsupported(str(value))))[:1]

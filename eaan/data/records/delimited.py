@@ -18,7 +18,7 @@ _NAME_THEN_TEXT = re.compile(rf"(?i)\s*([^,;|\t]+?(?:{'|'.join(map(re.escape, SU
 def read_delimited(folder: Folder, file: str) -> Grid:
     lines = read_text(folder.path(file)).split("\n")
     head = list(islice(filter(str.strip, lines), 2 * HEAD))
-    fits = {mark: _fit(folder, [(n, cells) for n, cells, _ in _rows(folder, head, mark)]) for mark in ",;\t| "}
+    fits = {mark: _fit(folder, head, mark) for mark in ",;\t| "}
     separator = max(",;\t|", key=lambda mark: fits[mark])
     if fits[" "][1] > 2 * fits[separator][1] and not any(map(names_photo, head[-1].split(separator))):
         separator = " "
@@ -58,8 +58,9 @@ def header_position(folder: Folder, grid: Grid) -> int | None:
     return max(above, key=lambda i: (known[i], filled[i], i), default=None)
 
 
-def _fit(folder: Folder, grid: Grid) -> tuple[int, int, int]:
+def _fit(folder: Folder, lines: list[str], separator: str) -> tuple[int, int, int]:
     """Higher for the separator that the table was written with."""
+    grid = [(number, cells) for number, cells, _ in _rows(folder, lines, separator) if cells]
     position = header_position(folder, grid)
     header = [] if position is None else grid[position][1]
     parted = sum(len(cells) > 1 and (any(map(names_photo, cells)) or folder.names.has(cells[0])) for _, cells in grid)
@@ -70,15 +71,16 @@ def _rows(folder: Folder, lines: list[str], separator: str) -> Iterator[tuple[in
     """Each row's first line number, its cells, and a remark. A stray quotation mark affects one row only."""
     start = 0
     while start < len(lines):
+        cells: list[str]
         remark, length, limit = "", 1, csv.field_size_limit()
-        if separator == " ":  # only the space after the file's name divides
+        if len(lines[start]) > limit and (separator == " " or not _quoted_row(lines, start, separator, False)):
+            cells, remark = [], f"A cell is longer than the limit of {limit:,} characters."
+        elif separator == " ":  # only the space after the file's name divides
             cells = list(match.groups()) if (match := _NAME_THEN_TEXT.fullmatch(lines[start])) else [lines[start]]
         elif (
             row := _quoted_row(lines, start, separator, False) or _quoted_row(lines, start, separator, True)
         ) and not any(_is_row(folder, line, separator) for line in lines[start + 1 : start + row[1]]):
             cells, length = row
-        elif len(lines[start]) > limit:
-            cells, remark = [], f"A cell is longer than the limit of {limit:,} characters."
         else:
             cells = lines[start].split(separator)
             remark = "Quotation marks that do not enclose a cell were kept as text"

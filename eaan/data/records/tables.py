@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,14 @@ _JSON_LINES = re.compile(r"\s*\{.*\},?\s*[\r\n]\{")
 class Table:
     headers: list[str]
     rows: Rows
+    classes: list[str] = field(default_factory=list)  # the columns whose stated type is a class
 
     @classmethod
-    def of(cls, rows: Rows) -> "Table":
-        fields = dict.fromkeys(field for _, row in rows for field in row)
-        parents = {field.rpartition(".")[0] for field in fields}  # fields where a nested value is empty
-        return cls([field for field in fields if field and field not in parents], rows)
+    def of(cls, rows: Rows, classes: Iterable[str] = ()) -> "Table":
+        names = dict.fromkeys(name for _, row in rows for name in row)
+        parents = {name.rpartition(".")[0] for name in names}  # fields where a nested value is empty
+        headers = [name for name in names if name and name not in parents]
+        return cls(headers, rows, [name for name in classes if name in headers])
 
 
 def read_table(folder: Folder, file: str) -> Table:
@@ -59,7 +61,12 @@ def read_table(folder: Folder, file: str) -> Table:
             rows += [(number, row) for row in flat]
     except RecursionError:
         raise EaanError(f"{file} is nested too deeply to be a table.") from None
-    return Table.of(rows)
+    classes = parquet.class_names(folder.path(file)) if suffix == ".parquet" else {}
+    for _, row in rows:
+        for column in classes.keys() & row.keys():  # -1, for a hidden class, becomes none
+            cells = row[column] if isinstance(row[column], list) else [row[column]]
+            row[column] = [classes[column].get(cell) if isinstance(cell, int) else cell for cell in cells]
+    return Table.of(rows, classes)
 
 
 def _from_grid(folder: Folder, file: str, grid: Grid) -> Table:

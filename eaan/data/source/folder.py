@@ -1,6 +1,7 @@
 """A dataset's folder while it is being read: its files, and what the user must be told."""
 
 import copy
+import filecmp
 import os
 import re
 from collections import defaultdict
@@ -13,10 +14,11 @@ from eaan.data.dataset import Skipped
 from eaan.data.options import Columns, ReadOptions
 from eaan.data.photos import is_photo
 from eaan.data.source import text
+from eaan.data.source.clutter import record_fields, second_copies, thumbnail_folders
 from eaan.data.source.names import PhotoNames, companions, some
 from eaan.data.source.parquet import is_export
 from eaan.data.source.unpacking import Allowance, holds_photos, unpacked
-from eaan.data.source.walking import is_stored, second_copies, walk
+from eaan.data.source.walking import is_stored, walk
 from eaan.errors import EaanError
 from eaan.progress import Progress, quiet
 
@@ -37,14 +39,11 @@ class Folder:
         self.archives: dict[str, Path] = {}  # where each was unpacked
         self.offered: list[tuple[list[str], Columns]] = []  # the `columns` of every table that was tried
         self._begin_report()
-        files = sorted(walk(root, self.allows, self.skip))
-        if copies := tuple(copy for copy in second_copies(root, files) if not (chosen or "").startswith(copy)):
-            self.note("Folders that repeat the folder around them were passed over", *copies)
-            files = [file for file in files if not file.startswith(copies)]
-        self.files = files + self._unpack(files, progress)
+        filecmp.clear_cache()  # which goes by size and date
+        self.files = self._list(progress)
         self.photos = [file for file in self.files if is_photo(file)]
         self.others = [file for file in self.files if not is_photo(file)]
-        self.names = PhotoNames(self.photos, self.path)
+        self.names = PhotoNames(self.photos, self.others, self.path)
         self.companions = companions(self.names, self.others)  # the files about one photo, by that photo
         self.owners = {file: photo for photo, group in self.companions.items() for file in group}
 
@@ -132,6 +131,22 @@ class Folder:
         self.unused_text |= draft.unused_text
         for note, cases in draft._notes.items():
             self.note(note, *cases)
+
+    def _list(self, progress: Progress) -> list[str]:
+        files = sorted(walk(self.root, self.allows, self.skip))
+        files = self._without(files, second_copies(self.root, files), "Folders that repeat the folder around them")
+        files += self._unpack(files, progress)
+        clutter = [file for file in files if file.endswith("/")] + thumbnail_folders(files, self.path)
+        files = self._without(files, clutter, "Hidden folders, and those of thumbnails, caches or deleted files,")
+        if fields := dict.fromkeys(record_fields(files)):
+            self.note("Further pictures of a record were not taken as photos", *fields)
+        return [file for file in files if file not in fields and not file.endswith("/")]
+
+    def _without(self, files: list[str], folders: list[str], what: str) -> list[str]:
+        passed = tuple(folder for folder in folders if not (self.chosen or "").startswith(folder))
+        if passed:
+            self.note(f"{what} were passed over", *passed)
+        return [file for file in files if not file.startswith(passed)]
 
     def _unpack(self, files: list[str], progress: Progress) -> list[str]:
         loose = {file.rpartition("/")[2] for file in files if is_photo(file)}

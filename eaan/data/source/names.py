@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from eaan.data.formats import unsupported
 from eaan.errors import EaanError
 
 IN_TAR = re.compile(r"(?i)\.(tar|tar\.gz|tgz)(/|$)")
@@ -34,8 +35,9 @@ def is_tail(tail: tuple[str, ...], whole: tuple[str, ...]) -> bool:
 
 
 class PhotoNames:
-    def __init__(self, photos: list[str], path: Callable[[str], Path]) -> None:
+    def __init__(self, photos: list[str], others: list[str], path: Callable[[str], Path]) -> None:
         self.photos, self.path = set(photos), path
+        self.unsupported = {parts(file)[-1].rpartition(".")[0]: file for file in others if unsupported(file)}  # by stem
         self.folders: set[str] = set()
         self.by_name: dict[str, list[str]] = defaultdict(list)  # with and without the extension
         self.by_number: dict[str, list[str]] = defaultdict(list)  # 42 is 000042.jpg, if nothing is called 42
@@ -66,13 +68,21 @@ class PhotoNames:
         candidates = [file for file in candidates if file.startswith(f"{near}/")] or candidates
         candidates = [file for file in candidates if is_tail(tuple(folders), parts(file)[:-1])] or candidates
         if not candidates:
-            advice = "is a web address. Download the photo into the dataset's folder."
-            raise EaanError(f"{name} {advice if '://' in name else 'was not found.'}")
+            raise EaanError(self.absence(name))
         first, *rest = sorted(candidates, key=lambda file: file.count("/"))
         with suppress(OSError):
             if all(filecmp.cmp(self.path(first), self.path(file), shallow=False) for file in rest):
                 return first
         raise EaanError(f"{name} could be any of {some(candidates)}. Write its path in full.")
+
+    def absence(self, name: str) -> str:
+        """Why no photo has this name."""
+        if "://" in name:
+            return f"{name} is a web address. Download the photo into the dataset's folder."
+        base = parts(name)[-1]
+        file = self.unsupported.get(base) or self.unsupported.get(base.rpartition(".")[0]) or name
+        kind = unsupported(name) or unsupported(file)
+        return kind.refusal(name if unsupported(name) else file) if kind else f"{name} was not found."
 
     def find(self, name: str, near: str = "") -> str | None:
         with suppress(EaanError):

@@ -29,29 +29,39 @@ def is_export(path: Path) -> bool:
 
 
 def rows(path: Path, with_photos: bool = False) -> Iterator[dict[str, Any]]:
-    """Without columns of vectors, and with the model hub's class numbers as their names."""
+    """Without columns of vectors."""
     with _opened(path) as file:
         about, schema = file.metadata, file.schema_arrow
         if about.num_rows > MAX_ROWS:
             raise EaanError(f"{path.name} has {about.num_rows:,} rows; the limit is {MAX_ROWS:,}.")
         columns = [c.name for c in schema if not re.fullmatch(r"\w*list<\w+: (\w*float|double)>.*", str(c.type))]
-        classes, size = _class_names(schema.metadata), 0
+        size = 0
         for batch in file.iter_batches(8 if with_photos else 512, columns=columns, use_threads=False):
             if not with_photos:  # the file's own sizes hide what repeats
                 require_readable_size(path, size := size + batch.nbytes)
-            for row in batch.to_pylist():
-                for column, names in classes.items():  # -1, for a hidden class, becomes none
-                    cell = row.get(column)
-                    row[column] = [names.get(number) for number in (cell if isinstance(cell, list) else [cell])]
-                yield row
+            yield from batch.to_pylist()
 
 
-def _class_names(metadata: dict[bytes, bytes] | None) -> dict[str, dict[int, str]]:
-    with suppress(KeyError, ValueError, TypeError, AttributeError):
-        features = json.loads((metadata or {})[b"huggingface"])["info"]["features"]
-        inner = {name: f.get("feature", f) if isinstance(f, dict) else f[0] for name, f in features.items()}
-        return {name: dict(enumerate(f["names"])) for name, f in inner.items() if f.get("_type") == "ClassLabel"}
+def class_names(path: Path) -> dict[str, dict[int, str]]:
+    """The model hub's `ClassLabel` columns, nested ones by their path, each with its names by number."""
+    with suppress(KeyError, ValueError, TypeError, RecursionError), _opened(path) as file:
+        return dict(_class_features(json.loads((file.schema_arrow.metadata or {})[b"huggingface"])["info"]["features"]))
     return {}
+
+
+def _class_features(feature: Any, column: str = "") -> Iterator[tuple[str, dict[int, str]]]:
+    if isinstance(feature, list):
+        for item in feature:
+            yield from _class_features(item, column)
+    elif not isinstance(feature, dict):
+        return
+    elif feature.get("_type") == "ClassLabel":
+        yield column, dict(enumerate(map(str, feature["names"])))
+    elif "_type" in feature:  # a list, or a plain value
+        yield from _class_features(feature.get("feature"), column)
+    else:
+        for name, inner in feature.items():
+            yield from _class_features(inner, f"{column}.{name}" if column else name)
 
 
 @contextmanager

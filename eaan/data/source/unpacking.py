@@ -17,6 +17,7 @@ from typing import IO, Any
 from eaan.data.origin import ORIGIN, Origin, unpacked_folder
 from eaan.data.photos import is_photo, suffix_of
 from eaan.data.source import parquet
+from eaan.data.source.memo import stamp
 from eaan.data.source.walking import is_clutter, walk
 from eaan.errors import EaanError
 from eaan.files import claim, discard, list_as_ours, remove_listed, write_text
@@ -109,8 +110,7 @@ def unpacked(root: Path, file: str, allowance: Allowance) -> tuple[Path, list[st
     target = home / file
 
     def stamp_of(names: list[str]) -> str:
-        status = source.stat()
-        return f"{status.st_size} {status.st_mtime_ns} {len(names)}"
+        return f"{stamp(source)} {len(names)}"
 
     try:
         with claim(home, "unpacked", names=[], wait=True):

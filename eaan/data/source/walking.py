@@ -1,14 +1,13 @@
-"""Listing a dataset's files, without clutter, our own output, or a second copy of the set inside it."""
+"""Listing a dataset's files, without clutter or our own output."""
 
-import filecmp
 import os
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
 from eaan.data.photos import is_photo
+from eaan.data.source.clutter import is_housekeeping
 from eaan.home import workspace
 from eaan.manifest import HIDDEN, not_data
 
@@ -29,10 +28,13 @@ def walk(
     *above: Path,
     ours: Set[Path] = frozenset(),
 ) -> Iterator[str]:
-    """The files' paths inside `path`, with forward slashes, after `prefix`."""
+    """The files' paths inside `path`, with forward slashes, after `prefix`.
+
+    A folder of photos that is passed over is among them, with a closing slash.
+    """
     try:
         with os.scandir(path) as listing:
-            entries = sorted((entry for entry in listing if not is_clutter(entry.name)), key=lambda entry: entry.name)
+            entries = sorted(listing, key=lambda entry: entry.name)
     except OSError as error:
         skip(prefix or path.name, f"The folder could not be opened: {error.strerror}.")
         return
@@ -43,7 +45,13 @@ def walk(
         name = prefix + entry.name
         if ours and entry.is_file() and path / entry.name in ours:
             continue
-        if (printable := name.encode(errors="replace").decode()) != name:
+        printable = name.encode(errors="replace").decode()
+        if entry.name.endswith(".icloud"):
+            skip(printable, "It is only a placeholder for a file in iCloud. Download it first.")
+        elif is_clutter(entry.name) or (_is_folder(entry) and is_housekeeping(Path(entry.path))):
+            if _is_folder(entry) and allows(entry.path) and _holds_photos(entry.path):
+                yield f"{printable}/"
+        elif printable != name:
             skip(printable, "Its name is not UTF-8. Rename it.")
         elif entry.is_symlink() and not allows(entry.path):
             skip(name, "It is a link to a place outside the dataset's folder.")
@@ -51,8 +59,18 @@ def walk(
             skip(name, "It is a link to a file that does not exist.")
         elif entry.is_file():
             yield name
-        elif entry.is_dir() and (real := Path(entry.path).resolve()) not in (path, *above) and not _is_ours(real):
+        elif _is_folder(entry) and (real := Path(entry.path).resolve()) not in (path, *above) and not _is_ours(real):
             yield from walk(real, allows, skip, f"{name}/", path, *above, ours=ours)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        return entry.is_dir()
+    return False
+
+
+def _holds_photos(folder: str | Path) -> bool:
+    return any(is_photo(name) and not name.startswith("._") for _, _, names in os.walk(folder) for name in names)
 
 
 def is_stored(path: Path) -> bool:
@@ -67,25 +85,5 @@ def _is_ours(path: Path) -> bool:
     if path.name in _WORKSPACE and (path.parent == workspace() or any(path.parent.glob("cache/photos-?.sqlite"))):
         return True
     if any(is_stored(path / name) for name in _MARKERS):
-        return not any(is_photo(file.name) for file in path.rglob("*"))
+        return not _holds_photos(path)
     return False
-
-
-def second_copies(root: Path, files: list[str]) -> list[str]:
-    """The folders that only repeat the folder around them, as when an archive is unpacked twice."""
-    known, inside = set(files), defaultdict(list)
-    for file in files:
-        for slash in re.finditer("/", file):
-            inside[file[: slash.end()]].append(file[slash.end() :])
-    copies: list[str] = []
-    for folder, names in inside.items():
-        outer, path = re.sub(r"[^/]+/$", "", folder), root / folder
-        is_class = path.name != path.parent.name and all(is_photo(name) and "/" not in name for name in names)
-        if is_class or folder.startswith(tuple(copies)) or not all(outer + name in known for name in names):
-            continue
-        compared = {*names[:: len(names) // 20 + 1], *[name for name in names if not is_photo(name)][:20]}
-        with suppress(OSError):
-            sized = all((path / name).stat().st_size == (path.parent / name).stat().st_size for name in names)
-            if sized and all(filecmp.cmp(path / name, path.parent / name, shallow=False) for name in compared):
-                copies.append(folder)
-    return copies

@@ -227,12 +227,6 @@ def locked(folder: Path, wait: bool = False, shown_as: Path | None = None) -> It
         lock.release()
 
 
-def require_unused(folder: Path) -> None:
-    """Refuse to start something new in a folder that holds other files."""
-    if folder.is_file() or any(not entry.name.startswith(".") for entry in folder.glob("*")):
-        raise EaanError(f"{folder} already holds other files. Choose a new or empty folder.")
-
-
 def digest(value: Any) -> str:
     """A short, stable name for anything that JSON can hold."""
     return bytes_digest(json.dumps(value, sort_keys=True).encode())

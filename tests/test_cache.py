@@ -15,6 +15,7 @@ from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 from eaan.files import file_digest
 from eaan.home import cache_dir
+from eaan.manifest import HIDDEN
 from eaan.workspace.cache import cache_size
 
 REF = EncoderSpec(kind="fake", family="timm", title="", revision="", pooled_dim=2, token_dim=3)
@@ -127,6 +128,7 @@ def test_a_photo_replaced_during_extraction_is_not_stored_under_its_old_digest(s
 
 
 def test_clearing_removes_all_that_we_wrote_and_nothing_else(cli, filled_cache, tmp_path):
+    shutil.rmtree(cache_dir() / HIDDEN)  # as in a cache of 0.2.0
     ours = ["photos-1.sqlite", "built-in-gallery/.lock", f"built-in-gallery/{'a' * 12}-{'b' * 24}.safetensors"]
     theirs = ["notes.txt", "photos-2024.sqlite", "features/mine/values.f16", "built-in-gallery/mine.safetensors"]
     theirs += [f"features/{filled_cache.name}/notes.txt", "../runs/mine/config.json", "../../elsewhere/values.f16"]

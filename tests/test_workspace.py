@@ -1,10 +1,11 @@
-"""Names, and listing, renaming and removing items. Runs are copies, so nothing here trains."""
+"""Names, and listing, renaming and removing items. Most runs are copies."""
 
 import io
 import os
 import shutil
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -34,6 +35,12 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("EAAN_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def features(own_home, shared_cache):
+    own_home.mkdir()
+    (own_home / "cache").symlink_to(shared_cache)
 
 
 def copy_run(folder, remembered=True):
@@ -343,6 +350,44 @@ def test_a_stopped_job_is_named_before_its_dataset_goes(cli, tmp_path):
     cli("rename", "dataset", "pets", "zoo")
     (dependent,) = cli("remove", "dataset", "zoo", "--yes", "--json")["dependents"]
     assert list(dependent.values()) == ["job", "evolve study", "cannot be resumed without it"]
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_fine_tune_resumes_without_its_parent(cli, small, small_run, features, monkeypatch, released):
+    monkeypatch.setattr("eaan.training.calibration.compare_with_default", lambda *_: None)
+    name = registry.remember("runs", shutil.copytree(small_run.folder, Path("first")))
+    command = ["train", small.root, "--from", name, "--out=child", "--steps=2"]
+    with monkeypatch.context() as patch:
+        patch.setattr("eaan.training.loop._fit", Mock(side_effect=EaanError("Stopped.")))
+        assert "Stopped" in cli(*command)
+    if released:
+        for folder in (HIDDEN, "parent"):
+            shutil.rmtree(Path("child", folder))
+    assert effects(cli("remove", "run", name, "--yes", "--json")) == {("run", "child")}
+    assert cli(*command, "--json")["parent"] == {"name": name, "digest": small_run.digest}
+    assert not Path("child/parent").exists()
+    cli("remove", "run", "child", "--yes")
+    assert not Path("child").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "inner", "command"),
+    [
+        ("results", "runs/sm-0a1b2c-seed0", "ablate --method=sm --seeds=1"),
+        ("study", "winners/77", "evolve --population=2 --generations=1"),
+    ],
+)
+def test_an_experiment_goes_whole_and_leaves_a_copied_run(cli, small, features, monkeypatch, kind, inner, command):
+    monkeypatch.setattr("eaan.experiments.evolution.REPEATS", 1)
+    settings = [f"--set={change}" for change in ("batch=8", "dim=32", "hidden=32", "corrupted_share=0")]
+    cli(*command.split(), small.root, "--out=out", "--steps=2", *settings, "--json")
+    before = tree(copied := copy_run(f"out/{inner}", remembered=False))
+    cli("remove", kind, "out", "--yes")
+    assert (list(Path("out").glob("*/*")), len(list(Path("out").iterdir())), tree(copied)) == (
+        [Path("out", inner)],
+        1,
+        before,
+    )
 
 
 def test_an_item_that_is_gone_cannot_be_renamed(cli):

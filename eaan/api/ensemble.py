@@ -25,15 +25,15 @@ def fit_ensemble(
 ) -> list[FittedWeight]:
     """Choose a run's ensemble weights on the data's validation photos, and write it with them as a new run."""
     out, parent = Path(out).expanduser(), run_of(run, trust_code)
-    if (out / WEIGHTS).exists():
+    if (out / CONFIG).exists():
         raise EaanError(f"{out} already holds a run. Choose a new folder.")
     datasets = datasets_of(data, progress)
     photos = ensemble_fit.validation_photos(parent, datasets)
     with claim(out, "run"):
         fitted = ensemble_fit.fit_ensemble(parent, photos, progress)
         _write(out, parent, {weight.name: weight.after for weight in fitted}, datasets, photos.test)
+        calibration.calibrate(open_run(out), datasets, parent, progress)
     registry.remember("runs", out)
-    calibration.calibrate(open_run(out), datasets, parent, progress)
     return fitted
 
 

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eaan.api.arguments import Data, RunLike, datasets_of, run_of, several
+from eaan.errors import EaanError
+from eaan.files import claim, discard
 from eaan.model.fusion_files import pinned
 from eaan.model.settings import Settings
 from eaan.model.variants import canonical, variant_settings
 from eaan.progress import Progress, quiet
 from eaan.workspace import registry
+from eaan.workspace.parents import PARENT, parent_copy
 from eaan.workspace.runs import Run, stored_config
 
 
@@ -19,11 +22,23 @@ class Plan(NamedTuple):
     settings: Settings
 
 
+def _parent_of(out: Path, start: RunLike | None, trust_code: bool) -> Run | None:
+    """An unfinished fine-tune has a copy of its parent, for when that is gone."""
+    copy = parent_copy(out)
+    try:
+        if start:
+            return run_of(start, trust_code)
+    except EaanError:
+        if not copy:
+            raise
+    return run_of(copy, trust_code) if copy else None
+
+
 def plan_run(
     out: Path, variant: str | None, start: RunLike | None, settings: Mapping[str, Any], trust_code: bool
 ) -> Plan:
     """What `train` would train. It refuses a bad choice without waiting for torch or the data."""
-    parent, changes = run_of(start, trust_code) if start else None, pinned(dict(settings))
+    parent, changes = _parent_of(out, start, trust_code), pinned(dict(settings))
     if parent and not parent.config.trained:  # a pretrained model alone has no weights to start from: it is the anchor
         changes = {"anchor": parent.config.settings.anchor} | changes
         parent = None
@@ -60,7 +75,9 @@ def train(
     datasets = loop.as_stored(datasets_of(data, progress), out)
     run = loop.train(datasets, out, chosen, variant, seed, progress, parent=parent, terms=several(terms))
     registry.remember("runs", out)
-    if not (run.calibration.comparison and run.calibration.comparison.run):
-        calibration.calibrate(run, datasets, parent, progress)
-        calibration.compare_with_default(run, datasets, progress)
+    with claim(out, "run"):
+        if not (run.calibration.comparison and run.calibration.comparison.run):
+            calibration.calibrate(run, datasets, parent, progress)
+            calibration.compare_with_default(run, datasets, progress)
+        discard(out / PARENT)
     return run

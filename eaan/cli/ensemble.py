@@ -21,9 +21,10 @@ def fit_ensemble(
     import pandas as pd
 
     from eaan.files import require_free
+    from eaan.workspace.runs import run_to_use
 
     require_free(out, "run")
-    with job("train", out, data) as progress:
+    with job("train", out, data, [run_to_use(run, trust_code).folder]) as progress:
         fitted = eaan.fit_ensemble(read_all(data, progress), out, run=run, trust_code=trust_code, progress=progress)
     if as_json:
         return print_json({"run": str(out), "weights": [weight._asdict() for weight in fitted]})

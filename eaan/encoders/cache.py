@@ -11,7 +11,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +23,7 @@ from torch import Tensor
 from eaan.encoders.base import Encoded, nearest_regions
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
-from eaan.files import digest
+from eaan.files import digest, list_as_ours
 from eaan.home import cache_dir
 
 LAYOUT = 2  # raise this when a record changes, or what an encoder computes from the same spec
@@ -89,6 +89,9 @@ def cached(
     if not keys:
         return Features(spec, np.zeros(spec.pooled_dim, np.float16), *np.zeros((2, 0), np.int64))
     folder = cache_dir() / "features" / f"{spec.kind}-{digest([LAYOUT, features_key])[:12]}"
+    with suppress(OSError):  # a cache that cannot be written may hold them all already
+        list_as_ours(folder / _INDEX)
+        list_as_ours(folder / _VALUES)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -1,6 +1,5 @@
 """Does evolution help? Its winner against random search's at the same budget, and against the defaults."""
 
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from eaan.experiments.fitness import FITNESS, NOISE
 from eaan.experiments.labelling import classification
 from eaan.experiments.measures import embed_splits
 from eaan.experiments.methods import of_run
-from eaan.files import digest, locked
+from eaan.files import claim, digest, discard
 from eaan.progress import Progress, quiet
 from eaan.workspace.results import Provenance, Score
 from eaan.workspace.runs import open_run
@@ -92,7 +91,8 @@ def compare(datasets: Sequence[Dataset], out: Path, workers: Workers, progress: 
     def searching(stage: str, done: int, total: int) -> None:
         progress(f"Random search: {stage.lower()}", done, total)
 
-    drawn = evolve(datasets, out / f"random-search-{budget}", study.model_copy(update=changes), workers, searching)
+    with claim(out, "study"):  # which makes the random search a part of it
+        drawn = evolve(datasets, out / f"random-search-{budget}", study.model_copy(update=changes), workers, searching)
     genes: dict[str, Genome] = {UNCHANGED: {}}
     for name, individuals in ((EVOLVED, evolved), (DRAWN, drawn)):
         if best := best_of(individuals):
@@ -102,7 +102,7 @@ def compare(datasets: Sequence[Dataset], out: Path, workers: Workers, progress: 
     comparison = Comparison(made_by=Provenance(), seeds=seeds, genes=genes, fitness={}, budget=budget)
     if test_set:
         comparison.test_set, comparison.measure = test_set.record(), ON_TEST[study.fitness]
-    with locked(out):
+    with claim(out, "study"):
         tester, tested = Tester(Scorer.of(datasets, study, out), test_set), {}
         for trial, result in workers.run(tester, list(trials.values())):
             tested[digest(trial)] = result
@@ -113,5 +113,5 @@ def compare(datasets: Sequence[Dataset], out: Path, workers: Workers, progress: 
             if test_set and len(comparison.fitness[name]) == len(seeds):
                 comparison.scores[name] = Score.of(np.array([draws for _, draws in results], dtype=float))
         comparison.write(out / COMPARISON)
-        shutil.rmtree(out / "trials", ignore_errors=True)
+        discard(out / "trials")
     return comparison

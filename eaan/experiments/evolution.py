@@ -1,7 +1,6 @@
 """`eaan evolve`: Algorithm 1, resumable at any moment."""
 
 import math
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from eaan.experiments.cluster import Workers
 from eaan.experiments.fitness import FITNESS, Validation
 from eaan.experiments.genes import breed
 from eaan.experiments.methods import of_run
-from eaan.files import differences, digest, locked, require_unused, write_bytes
+from eaan.files import claim, differences, digest, discard, list_as_ours, write_bytes
 from eaan.model.settings import Settings
 from eaan.progress import Progress, quiet
 from eaan.training.lineage import encoders_of
@@ -123,8 +122,8 @@ def evolve(
 ) -> list[Individual]:
     """Run the study in `out`, or go on with it. A larger number of generations extends it."""
     workers, out = workers or Workers(), out.resolve()
-    with locked(out):
-        study = _claim(out, study)
+    with claim(out, "study"):
+        study = _start_or_resume(out, study)
         trials = optuna.create_study(
             storage=open_storage(out), study_name="eaan", direction="maximize", load_if_exists=True
         )
@@ -146,12 +145,12 @@ def evolve(
             )
             study.repeats = [scored.fitness for _, scored in repeats if scored.fitness is not None]
             study.write(out / STUDY)
-        shutil.rmtree(out / "trials", ignore_errors=True)
+        discard(out / "trials")
         progress("Generations", study.generations, study.generations)
     return everyone
 
 
-def _claim(out: Path, study: Study) -> Study:
+def _start_or_resume(out: Path, study: Study) -> Study:
     if (out / STUDY).exists():
         stored = Study.read(out / STUDY)
         # A variant is only a name for settings, and they are compared.
@@ -163,9 +162,8 @@ def _claim(out: Path, study: Study) -> Study:
         if study.generations > stored.generations:
             stored.generations, stored.made_by = study.generations, study.made_by
         study = stored
-    else:
-        require_unused(out)
     study.write(out / STUDY)
+    list_as_ours(out / JOURNAL)
     if (out / JOURNAL).exists() and not (journal := (out / JOURNAL).read_bytes()).endswith(b"\n"):
         # Optuna skips a torn last line when it reads, but would append the next record to it.
         write_bytes(out / JOURNAL, journal[: journal.rfind(b"\n") + 1])
@@ -213,7 +211,7 @@ def _score_waiting(trials: optuna.Study, scorer: Scorer, workers: Workers) -> No
     distinct = {digest(one.genes): Trial(one.genes, study.seed) for one in unfinished}
     for trial, scored in workers.run(scorer, list(distinct.values())):
         record(trial.genes, scored)
-    shutil.rmtree(scorer.out / "trials", ignore_errors=True)
+    discard(scorer.out / "trials")
 
 
 def _keep_winner(scorer: Scorer, best: Individual) -> None:
@@ -223,5 +221,6 @@ def _keep_winner(scorer: Scorer, best: Individual) -> None:
     if not target.exists():
         if not (trained / WEIGHTS).exists():  # the user has removed it
             scorer(Trial(best.genes, study.seed))
+        list_as_ours(target, "run/")
         target.parent.mkdir(exist_ok=True)
         trained.rename(target)

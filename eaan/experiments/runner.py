@@ -1,6 +1,5 @@
 """One method with one seed, trained and scored: what experiments resume by and hand to workers."""
 
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -24,7 +23,7 @@ from eaan.experiments.parts import with_weights
 from eaan.experiments.tuning import Choice, goals_of, tune
 from eaan.experiments.vectors import Vectors
 from eaan.experiments.versions import VERSIONS
-from eaan.files import Stored, digest, file_digest
+from eaan.files import Stored, digest, discard, file_digest
 from eaan.model.settings import Settings
 from eaan.training import lineage
 from eaan.training.loop import train
@@ -118,7 +117,7 @@ class Runner:
         except Diverged as error:
             outcome.note = f"Seed {spec.seed}: {error}"
         if spec.method == "network" and spec.scoring != "all":  # only the main rows' runs are worth their disk space
-            shutil.rmtree(self._folder(spec), ignore_errors=True)
+            discard(self._folder(spec))
         outcome.write(self.file(spec))
 
     def _scores(self, spec: RunSpec, outcome: Outcome) -> dict[str, Measures]:

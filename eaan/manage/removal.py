@@ -15,7 +15,7 @@ from eaan.workspace import jobs, registry
 from eaan.workspace.datasets import source_of
 from eaan.workspace.parents import keep_parent
 from eaan.workspace.results import RESULTS, Results, list_results
-from eaan.workspace.runs import CONFIG, WEIGHTS, RunConfig, list_runs
+from eaan.workspace.runs import CONFIG, WEIGHTS, RunConfig, list_runs, open_run
 
 _YOURS_STAY = "Files that you added or changed there stay."
 
@@ -94,9 +94,16 @@ def _add_jobs(removal: Removal) -> None:
             removal.dependents.append(Dependent("job", f"{job.kind} {job.name}", ", and ".join(effects)))
 
 
+def _identity(run: Path) -> str:
+    try:
+        return open_run(run).digest
+    except EaanError:  # a damaged run can be removed too
+        return file_digest(run / WEIGHTS)
+
+
 def _add_users_of_weights(removal: Removal) -> None:
     going, runs = {item.path for item in (removal.item, *removal.inner)}, list_runs()
-    digests = {folder: file_digest(folder / WEIGHTS) for folder in runs.values()}
+    digests = {folder: _identity(folder) for folder in runs.values()}
     weights = {digests[folder] for folder in going & digests.keys()}
     unused = weights - {digest for folder, digest in digests.items() if folder not in going}  # a copy has the same
     for name, gallery in readable_galleries().items():

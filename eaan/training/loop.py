@@ -28,6 +28,7 @@ from eaan.training.selection import choose_photos, record_photos
 from eaan.training.start import StartingPoint
 from eaan.training.trainer import Diverged, Trainer
 from eaan.training.validation import Validated, validate
+from eaan.workspace.parents import copy_parent
 from eaan.workspace.runs import (
     CONFIG,
     HISTORY,
@@ -108,6 +109,8 @@ def train(
         _require_same_run(out, config)
         if (out / WEIGHTS).exists():
             return open_run(out)
+        if parent:
+            copy_parent(out, parent.folder)
         if file := settings.fusion_file:
             write_bytes(out / file.in_run, file.source())
         record_photos(datasets, train_photos, inherited).write(out / PHOTOS)

@@ -5,17 +5,26 @@ from pathlib import Path
 
 from eaan.files import claim, replacing
 from eaan.manifest import Manifest
+from eaan.workspace import registry
+from eaan.workspace.runs import WEIGHTS
 
 PARENT = "parent"  # the copy's folder, inside the run's
 
 
 def copy_parent(child: Path, parent: Path) -> None:
     """For whoever has claimed the child's folder."""
-    for file in Manifest(parent.resolve(), "run").files():
-        copy = child / PARENT / file.relative_to(parent.resolve())
+    if registry.is_built_in(parent):
+        return
+    parent = parent.resolve()
+    for file in sorted(Manifest(parent, "run").files(), key=lambda file: file.name == WEIGHTS):  # those come last
+        copy = child / PARENT / file.relative_to(parent)
         if not copy.exists():
             with replacing(copy) as temporary:
                 shutil.copyfile(file, temporary)
+
+
+def parent_copy(child: Path) -> Path | None:
+    return child / PARENT if (child / PARENT / WEIGHTS).exists() else None
 
 
 def keep_parent(child: Path, parent: Path) -> None:

@@ -2,6 +2,8 @@
 
 import re
 from contextlib import suppress
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from eaan.errors import EaanError
@@ -20,6 +22,14 @@ def origin_of(folder: Path) -> Origin:
     with suppress(EaanError):
         return Origin.read(folder / ORIGIN)
     return Origin(title=re.sub(r"-[0-9a-f]{12}$", "", folder.name))
+
+
+def date_of(upload: Path) -> str:
+    """When it was stored, by its files: the folder's own date changes with its title."""
+    with suppress(OSError, ValueError):
+        stored = datetime.fromtimestamp(min(file.stat().st_mtime for file in islice(upload.iterdir(), 20)))
+        return f"{stored.day} {stored:%b %Y, %H:%M}"
+    return ""
 
 
 def retitle(folder: Path, title: str) -> None:

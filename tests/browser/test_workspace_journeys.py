@@ -1,6 +1,7 @@
 """Users' own data and jobs, as they meet them in Chromium."""
 
 import re
+from datetime import date
 
 from playwright.sync_api import expect
 
@@ -32,11 +33,16 @@ def upload(page, files):
 def test_an_upload_becomes_a_gallery_outlives_a_reload_and_is_removed(visit):
     page = visit("/data?run=vta-wgan")
     page.get_by_text("An upload").click()
-    table = f"File;Caption\r\n{DOG.name};my dog\r\n{HORSE.name};007\r\ngone.jpg;lost".encode()
+    table = f"File;Caption;Pen\r\n{DOG.name};my dog;A\r\n{HORSE.name};007;B\r\ngone.jpg;lost".encode()
     upload(page, {DOG.name: DOG.read_bytes(), HORSE.name: HORSE.read_bytes(), "farm.csv": table})
     page.get_by_role("button", name="Use these files").click()
     skipped = page.get_by_test_id("stMetric").filter(has_text="Skipped")
     expect(skipped).to_contain_text("1")
+    expect(page.get_by_role("combobox", name="Uploaded")).to_have_value(re.compile(rf"farm · .*{date.today().year}"))
+    pick(page, "Labels", "Pen")
+    expect(page).to_have_url(re.compile("choices="))
+    page.reload()
+    expect(page.get_by_test_id("stMetric").filter(has_text="Labels")).to_contain_text("2")
     page.get_by_role("button", name="Make it a gallery").click()
     expect(page.get_by_role("button", name="Stop")).to_be_visible()
     page.reload()

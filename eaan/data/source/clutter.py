@@ -48,7 +48,8 @@ def is_housekeeping(folder: Path) -> bool:
 
 def thumbnail_folders(files: list[str], path: Callable[[str], Path]) -> list[str]:
     """Folders called `thumbnails` or the like, if their photos are smaller namesakes of photos elsewhere."""
-    inside, outside = defaultdict(list), []
+    inside: dict[str, list[str]] = defaultdict(list)
+    outside: list[str] = []
     for photo in filter(is_photo, files):
         match = _THUMBNAILS.search(photo)
         (inside[photo[: match.end()]] if match else outside).append(photo)

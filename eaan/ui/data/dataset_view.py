@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
 import streamlit as st
+from pydantic import ValidationError
 
 from eaan.data.check import list_tables, table_columns
 from eaan.data.dataset import Dataset
@@ -67,7 +69,8 @@ def read_with_choices(path: Path) -> Reading | None:
     """Read a dataset as it was last saved, or as the user corrects it. None while a question is open."""
     saved = open_description(next(iter(_saved_as(path).values()), path))
     source, answers = saved.path if saved else path, st.session_state.setdefault("answers", {})
-    options = answers.setdefault(path, saved.options if saved else ReadOptions())
+    usual, mark = saved.options if saved else ReadOptions(), digest(str(path))[:6]
+    options = answers.setdefault(path, _linked_choices(mark) or usual)
     prefix = digest([str(path), options.model_dump()])  # an answer to a question sets every picker anew
     if url.arrived():
         _read_again()
@@ -85,6 +88,16 @@ def read_with_choices(path: Path) -> Reading | None:
             answers[path] = question.choose(options, picked)
             st.rerun()
         return None
+    finally:
+        url.show("choices", "" if options == usual else mark + options.model_dump_json(exclude_defaults=True))
+
+
+def _linked_choices(mark: str) -> ReadOptions | None:
+    """The choices in the URL, as after a reload. They begin with a mark of the path that they were made for."""
+    asked = url.asked("choices") or ""
+    with suppress(ValidationError):
+        return ReadOptions.model_validate_json(asked.removeprefix(mark)) if asked.startswith(mark) else None
+    return None
 
 
 def _choose_files(source: Path, options: ReadOptions, prefix: str) -> ReadOptions:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from eaan.data.archive import store_upload
 from eaan.data.download import SOURCES, is_downloaded
+from eaan.data.origin import date_of
 from eaan.home import workspace
 from eaan.ui.common import jobs, url
 from eaan.ui.common.access import require_owner
@@ -45,7 +46,8 @@ def _uploaded() -> Path | None:
     if not (uploads := registry.listed("uploads")):
         return None
     names = list(reversed(uploads))
-    name = st.selectbox("Uploaded", names, key=url.linked("upload", names), width=380)
+    dated = {name: f"{name} · {date_of(uploads[name])}" for name in names}
+    name = st.selectbox("Uploaded", names, format_func=dated.__getitem__, key=url.linked("upload", names), width=380)
     url.show("upload", name)  # the default too, since the next upload becomes the default
     return uploads[name]
 

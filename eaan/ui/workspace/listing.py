@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 from rich.filesize import decimal
 
+from eaan.data.origin import date_of
 from eaan.manage.items import Item, rename_item
 from eaan.manage.removal import plan_removal, remove
 from eaan.ui.common import jobs, url
@@ -44,6 +45,8 @@ def show_jobs() -> None:
 def show_items(items: Sequence[Item]) -> None:
     rows = [(item.kind, item.name, decimal(item.size()), item.state, str(item.path)) for item in items]
     table = pd.DataFrame(rows, columns=["Kind", "Name", "Size", "State", "Where"])
+    if any(item.kind == "upload" for item in items):
+        table.insert(4, "Uploaded", [date_of(item.path) if item.kind == "upload" else "" for item in items])
     st.dataframe(table, hide_index=True, height="content" if len(table) < 12 else 420)
 
 

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from eaan.ui.ablations import cases, tabs
+from eaan.ui.ablations.compare import comparison, sweeps
 from eaan.ui.common import evidence, experiments, url
 from eaan.ui.common.pair import has_caption, pair_bar
 from eaan.ui.shell import enter
@@ -9,9 +10,9 @@ TABS = ["Compare", "Examples", "Your pair", "Sweeps", "Prior", "The paper's tabl
 
 view = enter()
 experiments.offer(["evaluate", "ablate"], shown_by="results")
-compare, examples, own, sweeps, prior, paper = st.tabs(TABS, key=url.linked("tab", TABS), on_change="rerun")
+compare, examples, own, swept, prior, paper = st.tabs(TABS, key=url.linked("tab", TABS), on_change="rerun")
 
-for tab, show in ((compare, tabs.comparison), (sweeps, tabs.sweeps)):
+for tab, show in ((compare, comparison), (swept, sweeps)):
     if tab.open:
         with tab:
             top = st.container(horizontal=True)

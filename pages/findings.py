@@ -1,30 +1,55 @@
 import streamlit as st
 
-from eaan.figures.evidence import finding_html
-from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, built_in_findings, tally
+from eaan.figures.evidence import evidence_html, overview_html
+from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, Evidence, built_in, findings, tally, untested
 from eaan.model.variants import VARIANTS
-from eaan.ui.common import evidence, files
-from eaan.ui.common.navigation import PAGES, page_file
-from eaan.ui.common.text import small
+from eaan.ui.common import evidence, files, url
+from eaan.ui.common.navigation import page_file
+from eaan.ui.common.text import literal, small
 from eaan.ui.shell import enter
-from eaan.workspace.results import Results
+from eaan.workspace.results import Results, list_results
 
 BADGES = {"supported": "green", "unclear": "gray", "refuted": "red"}
+BUILT_IN = "The built-in results"
+
+
+def show_evidence(one: Evidence) -> None:
+    figures, links = st.columns([5, 1], gap="small")
+    figures.html(evidence_html(one))
+    with links.container(gap=None):
+        for link in filter(None, (one.comparison, one.examples)):
+            st.page_link(page_file(link.page), label=f":blue[{link.label}]", query_params=link.query)
+        if not one.examples:
+            st.caption("No examples are stored.")
+
 
 enter()
-found = built_in_findings(lambda file: files.fresh(Results.read, file))
+shipped = built_in("results")
+own = {name: folder for name, folder in list_results().items() if name not in shipped}
+top, names = st.container(horizontal=True, vertical_alignment="bottom"), [BUILT_IN, *own]
+key = url.linked("evidence", names)
+chosen = top.selectbox("Tested on", names, key=key, width=230) if own else BUILT_IN
+folders = ({chosen: own[chosen]}, {}) if chosen in own else (shipped, built_in("studies"))
+found = findings(*folders, read=lambda file: files.fresh(Results.read, file))
 counts = " ".join(f":{BADGES[verdict]}-badge[{count} {verdict}]" for verdict, count in tally(found).items())
-st.markdown(f"**{len(found)} claims, each tested on the built-in results:** {counts}")
-small(HOW_TO_READ)
+top.markdown(f"**A verdict for each claim and dataset:** {counts}" if found else "These results test no claim.")
 
-for whose in dict.fromkeys(one.whose for one in found):
-    st.subheader(WHOSE_TITLES[whose], anchor=False)
-    cards = st.grid(2, min_column_width=340, border=True)
-    for one in (one for one in found if one.whose == whose):
-        with cards.container(gap="xsmall"):
-            st.html(finding_html(one))
-            page, query = one.link
-            label = f"See it in {PAGES[page][0]}"
-            st.page_link(page_file(page), label=label, icon=":material/arrow_forward:", query_params=query)
+for whose, title in WHOSE_TITLES.items():
+    claims = [one for one in found if one.whose == whose]
+    if not claims:
+        continue
+    st.subheader(title, anchor=False)
+    st.html(overview_html(claims))
+    if claims[0] is found[0]:
+        small(HOW_TO_READ)
+    for finding in claims:
+        with st.container(border=True, gap="xsmall"):
+            st.markdown(f"**{literal(finding.claim)}**")
+            for one in finding.evidence:
+                show_evidence(one)
 
+if chosen in own and (others := untested(found)):
+    with st.expander(f"{len(others)} claims have no verdict, since these results lack their rows", not found):
+        st.markdown("\n".join(f"- {literal(claim)}" for claim in others))
+        small("On Ablations and Robustness, “Run this on your own data” makes them.")
 evidence.show_network(list(VARIANTS), "sm")

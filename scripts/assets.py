@@ -42,6 +42,7 @@ STUDIES = {
     "recorded": "--genes=wide --fitness=map --population=8 --generations=6 --steps=100",
     "recorded-paper": "--genes=paper --fitness=noisy-map --population=6 --generations=3 --steps=60",
 }
+DISCLOSURES = {"recorded": "Two other designs of this search were tried on the same photos first, and did not climb."}
 TERMS = "Trained on Flickr8k, which is for non-commercial research and education."
 
 
@@ -177,9 +178,11 @@ class Stages:
 
         def make(out: Path) -> None:
             eaan("evolve", *self.data, *options, "--out", out, "--workers=2")
+            made = studies.Study.read(out / studies.STUDY)
+            made.model_copy(update={"disclosure": DISCLOSURES.get(name, "")}).write(out / studies.STUDY)
             ship(out, "studies", name, studies.STUDY, studies.JOURNAL, studies.COMPARISON)
             if with_winner:
-                winner = f"winners/{studies.Study.read(out / studies.STUDY).winner}"
+                winner = f"winners/{made.winner}"
                 copy(out, ASSETS / "studies" / name, f"{winner}/[!.]*")
                 without_splits(ASSETS / "studies" / name / winner)
 

@@ -12,6 +12,7 @@ from eaan.workspace import registry
 from eaan.workspace.outcomes import OUTCOMES, Case, Outcomes, ScoredPhoto, SetOutcomes
 from eaan.workspace.results import RESULTS, Results, Row
 from eaan.workspace.results import TestSet as Scored
+from eaan.workspace.runs import find_run
 from tests.opening import open_page
 
 
@@ -32,7 +33,10 @@ def photo(tmp_path):
         kind="evaluation",
         made_by=[],
         test_sets=[Scored(name="cups", fingerprint="", photos=1, left_out=0, classes=["x", "y"], notes=[])],
-        rows=[Row(id=f"run:{name}", experiment="runs", class_precision={"cups": [80, 30]}) for name in "ab"],
+        rows=[
+            Row(id=f"run:{name}", experiment="runs", weights=weights, class_precision={"cups": [80, 30]})
+            for name, weights in (("a", [find_run("sm").digest]), ("b", []))
+        ],
         outcomes=Outcomes(test_sets={"cups": SetOutcomes(photos=[scored], methods=methods)}),
     ).write(folder / RESULTS)
     assert {file.name for file in Manifest(folder, "results").files()} == {RESULTS, OUTCOMES}
@@ -50,8 +54,9 @@ def test_misses_and_wins_are_listed_with_their_boxes_and_open_in_attention(photo
     (figure,) = figures(app.selectbox(key="rival").select("b").run())
     assert "&lt;b&gt;a cup" in figure and "left:20.0%;top:0.0%;width:80.0%;height:50.0%" in figure
     assert any("in 1 of 3 cases, and the other way round in 2" in one.value.replace("\\", "") for one in app.markdown)
-    next(button for button in app.button if button.label == "Attention").click().run()
+    next(button for button in app.button if button.label == "Open in sm").click().run()
     assert (app.title[0].value, app.text_input(key="caption").value) == ("Attention", "<b>a cup")
+    assert app.selectbox(key="run").value == "sm"
 
 
 def test_a_photo_that_changed_after_scoring_is_not_shown(photo):

@@ -1,18 +1,15 @@
-"""Verdicts: of claims, in tables, and in what is exported."""
+"""Verdicts in tables and charts, and in what is exported."""
 
 import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from eaan.figures import ablations, robustness
-from eaan.figures.claims import CLAIMS
 from eaan.figures.diagram import changes_of
-from eaan.figures.evidence import finding_html, glance_html
+from eaan.figures.evidence import glance_html
 from eaan.figures.exports import to_csv, to_latex
-from eaan.figures.findings import findings
 from eaan.figures.glossary import terms_in
 from eaan.home import ASSETS
 from eaan.model.variants import variant_settings
@@ -29,30 +26,6 @@ def row(row_id, scores, wobble=0.0, **fields):
     """Its difference from a row without wobble has a margin of about twice the wobble."""
     made = {measure: Score.of((value + wobble * WOBBLE)[None]) for measure, value in scores.items()}
     return Row(**{"id": row_id, "experiment": "runs", "seeds": [0], "scores": {"pets": made}} | fields)
-
-
-def test_every_claim_is_tested_on_the_shipped_results(cli):
-    found = cli("findings", "--json")["findings"]
-    assert 8 <= len(found) <= 12
-    assert {claim.text for claim in CLAIMS} < {one["claim"] for one in found}
-    beside = {one["claim"]: str(one["beside"]) for one in found}
-    assert all(contrast.title in beside[claim.text] for claim in CLAIMS for contrast in claim.beside)
-    for one in found:
-        first, second = (side["value"] for side in one["compared"])
-        assert one["difference"] == pytest.approx(first - second, abs=0.002)
-        assert (one["verdict"] == "unclear") == (one["margin"] is None or abs(one["difference"]) <= one["margin"])
-
-
-@pytest.mark.parametrize(("value", "verdict"), [(65, "supported"), (61, "unclear"), (59, "unclear"), (55, "refuted")])
-def test_a_verdict_follows_the_results_and_claims_without_rows_are_left_out(value, verdict):
-    rows = [
-        row("run:default", {"mAP": value}, 1, control_id="pretrained:<i>"),
-        row("pretrained:<i>", {"mAP": 60}, seeds=[]),
-    ]
-    (found,) = findings({"mine": Results(kind="evaluation", made_by=[], test_sets=[PHOTOS], rows=rows)}, {})
-    assert (found.verdict, found.difference.value, found.measure) == (verdict, value - 60, "mAP on pets")
-    assert "One seed" in found.basis
-    assert "<i>" not in finding_html(found)
 
 
 def test_the_published_recipe_has_evolutions_winner_and_as_many_pairs_as_ours():
@@ -83,14 +56,6 @@ def test_a_count_that_every_seed_shares_has_no_margin():
     assert ablations.with_margin(size.value, size.margin) == "0.1"
 
 
-def test_the_strongest_rival_is_chosen_and_named_for_each_measure():
-    scores = {"vta-wgan": (60, 30), "dcca": (59, 10), "dspn": (50, 40)}
-    rows = [row(name, {"mAP": a, "text to photo R@1": b}, experiment="baselines") for name, (a, b) in scores.items()]
-    (found,) = findings({"mine": Results(kind="ablation", made_by=[], test_sets=[PHOTOS], rows=rows)}, {})
-    assert found.bars[1].name == "DCCA"
-    assert found.beside == ("That it retrieves better (against DSPN): −10.0, refuted.",)
-
-
 def test_exports_name_their_dataset_and_agree_with_the_screen():
     results = Results.read(Path(__file__).parent / "released" / "results" / "ablations.json")
     rows = ablations.scored(results.rows, "coco", "mAP")
@@ -119,3 +84,8 @@ def test_a_gap_to_the_control_has_an_interval_only_where_resamples_were_kept():
     (curve,) = robustness.curves_chart(results, [run], "coco", "pair", ["blur"], as_gap=True).data
     assert curve.y[5] == scores["pair/blur/5"].value - control["pair/blur/5"].value
     assert curve.error_y.array[0] > 0 and np.isnan(curve.error_y.array[5])
+
+
+def test_curves_open_on_the_variants_that_the_paper_compares():
+    shown = robustness.first_shown(Results.read(ASSETS / "results" / "robustness" / RESULTS))
+    assert shown == ["vta-wgan", "sm", "vta", "vta-gan", "Concatenated features (DINOv2-S and MiniLM-L6)"]

@@ -220,13 +220,13 @@ def test_the_winner_is_the_individual_shown_and_a_stopped_study_shows_nothing_ru
 def test_switching_results_keeps_every_row():
     results = Results.read(ASSETS / "results" / "default-run" / RESULTS)
     row = results.rows[0]
-    for name, names in (("one", ["a", "control"]), ("two", ["b", "b", "control"])):
-        results.rows = [row.model_copy(update={"name": one}) for one in names]
+    for name, names in (("one", ["a", "control"]), ("two", ["b", "c", "control"])):
+        results.rows = [row.model_copy(update={"id": f"run:{one}"}) for one in names]
         results.write(registry.folder_for("results", name) / RESULTS)
     app = open_page("ablations", results="one")
     assert app.dataframe[0].value["Method"].tolist() == ["a", "control"]
     app.selectbox(key="results").select("two").run()
-    assert app.dataframe[0].value["Method"].tolist() == ["b", "b (2)", "control"]
+    assert app.dataframe[0].value["Method"].tolist() == ["b", "c", "control"]
 
 
 # The job is the real command, with a small COCO on loopback in place of the real one, and the small run.

@@ -5,7 +5,6 @@ import sys
 import pytest
 from streamlit import config
 
-from eaan.figures.findings import built_in_findings
 from eaan.home import ASSETS
 from eaan.ui.common.access import is_direct
 from eaan.ui.common.navigation import PAGES
@@ -44,15 +43,15 @@ def test_every_experiment_has_a_table_with_verdicts():
     assert "eaan ablate" in open_page("ablations", methods=True).code[0].value
 
 
-def test_a_findings_link_opens_on_its_difference():
-    finding = next(one for one in built_in_findings() if "as published" in one.bars[1].name)
-    app = open_page("findings")
-    app.query_params.update(finding.link.query)
-    table = app.switch_page("pages/ablations.py").run().dataframe[0].value.set_index("Method")
-    assert table.columns[0] == finding.measure
-    assert table.loc[finding.bars[0].name, "Difference"] == finding.gap
-    app.selectbox(key="experiment").select("Baselines").run()
-    assert app.dataframe[0].value.set_index("Method").loc["VTA+WGAN"].iloc[-1] == "reference"
+def test_the_choice_of_rows_survives_a_change_of_tab_and_is_in_the_link():
+    app = open_page("ablations")
+    app.multiselect[0].set_value(["VTA", "DSPN"]).run()
+    for tab in ("Examples", "Compare"):
+        app.session_state["tab"] = tab
+        warnings = [one.value for one in app.run().warning]
+        assert ["keep no examples" in one for one in warnings] == [True] * (tab == "Examples")
+    assert app.dataframe[0].value["Method"].tolist() == ["VTA", "DSPN"]
+    assert any('"rows": "VTA,DSPN"' in one.proto.body for one in app.get("html"))
 
 
 def test_the_report_keeps_the_built_in_results_beside_those_picked_on_another_page(monkeypatch):

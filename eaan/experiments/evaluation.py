@@ -91,6 +91,7 @@ def contenders(runs: Sequence[Run], experiment: str) -> list[Contender]:
             about += f" {PUBLISHED_NOTE}"
         row = Row(id=f"run:{run.name}", experiment=experiment, control_id=own[0].row.id, about=about)
         row.variant, row.seeds, row.weights = run.config.variant, [run.config.seed], [run.digest]
+        row.parent = parent.digest if parent else ""
         scored.append(_fixed(row, of_run(run)))
     return [*scored, *controls.values()]
 

@@ -17,7 +17,7 @@ from eaan.metrics.resampling import percent, with_least_spread
 from eaan.metrics.retrieval import unit
 from eaan.progress import Progress, quiet
 from eaan.training.pairs import caption_view, photo_view
-from eaan.workspace.measure_table import curve_key
+from eaan.workspace.measure_table import OTHER_UNSEEN, WRONG_CAPTION, curve_key
 from eaan.workspace.results import Provenance, Results, Score
 from eaan.workspace.runs import Run
 
@@ -69,6 +69,10 @@ def _curves(
             if losses := [loss for name, loss in lost.items() if (name in SEEN) == seen]:
                 scores[curve_key(view, f"lost, {kind}")] = Score.of(np.mean(losses, axis=0)[None])
                 scores[curve_key(view, f"mean, {kind}")] = Score.of((clean - np.mean(losses, axis=0))[None])
+        if "wrong caption" in lost:  # the default was designed against it, so it is told apart
+            scores[WRONG_CAPTION] = Score.of((clean - lost.pop("wrong caption"))[None])
+        if view == "pair" and (losses := [loss for name, loss in lost.items() if name not in SEEN]):
+            scores[OTHER_UNSEEN] = Score.of((clean - np.mean(losses, axis=0))[None])
     return scores
 
 

@@ -11,9 +11,10 @@ import plotly.graph_objects as go
 from eaan.figures.glossary import limits_of, measure_meaning, terms_in
 from eaan.figures.style import BAD, GOOD, GREY, add_band, chart, colour, plain
 from eaan.workspace.measure_table import measure_of
-from eaan.workspace.method_table import REFERENCES
+from eaan.workspace.method_table import METHODS, REFERENCES
 from eaan.workspace.results import Difference, Results, Row, Score
 
+_CENTRE = "pointing, centre"
 Scored = list[tuple[Row, Score]]
 VERDICT_COLOURS = {"better": GOOD, "worse": BAD}
 PAPER_RUNS = ("vta-wgan", "sm", "vta", "vta-gan", "as-published")  # Table IV, and its full model as printed
@@ -48,6 +49,25 @@ class Glance(NamedTuple):
     reference: str
     methods: list[str]
     lines: list[GlanceLine]
+
+
+def with_centre(results: Results) -> Results:
+    """With the photo's centre as a row, so that pointing can be compared with it as with any other control."""
+    rows = list(results.rows)
+    pointed = next((row for row in rows if any(_CENTRE in scores for scores in row.scores.values())), None)
+    if pointed:
+        scores = {dataset: {"pointing": own[_CENTRE]} for dataset, own in pointed.scores.items() if _CENTRE in own}
+        rows.append(Row(id="centre", experiment=pointed.experiment, about=METHODS["centre"].about, scores=scores))
+    return results.model_copy(update={"rows": rows})
+
+
+def row_choices(results: Results, experiment: str) -> dict[str, Row]:
+    """By their labels, an experiment's rows, and then the other experiments' that can be set beside them."""
+    choices: dict[str, Row] = {}
+    for row in (*results.rows_of(experiment), *(row for row in results.rows if row.x is None)):
+        if not any(row.is_copy_of(other) for other in choices.values()):
+            choices[f"{row.name} ({row.group})" if row.name in choices else row.name] = row
+    return choices
 
 
 def scored(rows: Sequence[Row], dataset: str, measure: str) -> Scored:

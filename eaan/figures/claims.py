@@ -1,139 +1,180 @@
-"""The claims that Findings tests: the words of each, and the two rows and the measure that decide it."""
+"""The claims that Findings tests: the words of each, and the rows and the measure that decide it."""
 
-from typing import Final, Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
-from eaan.workspace.measure_table import curve_key
+from eaan.workspace.measure_table import OTHER_UNSEEN, WRONG_CAPTION, curve_key
+from eaan.workspace.method_table import FAMILIES
 
+Whose = Literal["the paper's", "ours"]
 
-class Side(NamedTuple):
-    experiment: str
-    id: str
-    measure: str = ""  # where it is not the test's own
+# Experiments whose rows were trained and scored alike, so that any two of them can be compared.
+_CLEAN = ("table4-social", "table4", "table4-published", "published-inputs", "baselines", "controls", "named")
+_NOISY = ("table4-social-corrupted", "table4-corrupted", "table4-published-corrupted")
 
 
 class Contrast(NamedTuple):
-    """Holds if the first side scores better than the second."""
+    """Holds if the first scores better than the strongest of its rivals. Each is a method, or a row's whole id.
 
-    first: Side
-    second: Side | Literal["its control", "the strongest of its group"]
-    measure: str
-    title: str = ""
-    among: tuple[str, ...] = ()  # for the strongest of its group: only these rows
+    A finished run meets only the controls on its own encoders, and of other runs only its parent.
+    """
+
+    first: str
+    rivals: tuple[str, ...]
+    among: tuple[str, ...] = _CLEAN
+
+
+class Related(NamedTuple):
+    """A test that stands beside a verdict, and does not count for it. What it leaves open is the verdict's own."""
+
+    title: str
+    measure: str = ""
+    contrast: Contrast | None = None
 
 
 class Claim(NamedTuple):
     text: str
-    whose: Literal["the paper's", "ours"]
-    contrast: Contrast  # it alone gives the verdict
-    beside: tuple[Contrast, ...] = ()
+    whose: Whose
+    measure: str
+    contrasts: tuple[Contrast, ...]  # on each dataset the first that was measured decides, and the rest stand beside it
+    related: tuple[Related, ...] = ()
     limit: str = ""
 
 
-STRONGEST: Final = "the strongest of its group"
-_TABLE, _PUBLISHED = "table4", "table4-published"
-_FULL, _DEFAULT = Side(_TABLE, "vta-wgan"), Side("runs", "run:default")
-_AS_PUBLISHED = Side(_PUBLISHED, "as-published")
-_SM, _VTA = Side(_TABLE, "sm"), Side(_TABLE, "vta")
-_INPUTS, _UNSEEN = "published-inputs", curve_key("pair", "mean, unseen")
-_DAMAGED, _SURVEYED = Side("robustness", "run:default"), Side("survey", "tuned-alike")
-_BESIDE_BASELINES = Side("baselines", "vta-wgan")
-_FUSIONS = ("additive", "tensor", "bilinear")
-_CENTRE, _ON_PUBLISHED = "pointing, centre", "On the published recipe"
+def _each(pairs: Mapping[str, str], among: tuple[str, ...] = _CLEAN) -> tuple[Contrast, ...]:
+    return tuple(Contrast(first, (rival,), among) for first, rival in pairs.items())
 
 
-def _over_the_anchor(does: str, measure: str) -> Claim:
+def _full_models(rivals: tuple[str, ...]) -> tuple[Contrast, ...]:
+    return tuple(Contrast(first, rivals) for first in ("social", "vta-wgan", "as-published"))
+
+
+def _over_the_pretrained(does: str, measure: str) -> Claim:
     """Most of our parts are not trained, so the trained branch's own share stands beside the whole."""
-    learned, rest = Side("parts", "learned-branch"), Side("parts", "alike-regions")
-    share = Contrast(learned, rest, measure, "That the trained branch adds to our other parts")
-    text = f"Our parts {does} better than SigLIP 2 alone"
-    return Claim(text, "ours", Contrast(_DEFAULT, "its control", measure), (share,))
+    share = Contrast("learned-branch", ("alike-regions",), ("parts",))
+    return Claim(
+        f"Our parts {does} better than the pretrained model alone",
+        "ours",
+        measure,
+        _each({"run": "pretrained"}, ("runs",)),
+        (Related("That the trained branch adds to our other parts", contrast=share),),
+    )
 
+
+_BASELINES = ("bimodal-ae", "m-dbm", "corr-ae", "dcca", "dspn", "cmdn")
+_INPUTS = ("photo-features", "text-features", "concatenated")
+_PRIOR = {"social": "social-vta", "vta-wgan": "vta", "as-published": "published-vta"}
+_FEW_LABELS = Related("With two labelled photos a class", "few-label mAP")
+_UNDER_CORRUPTION = tuple(Contrast("run", (control,), ("robustness",)) for control in ("pretrained", "concatenated"))
+_EVERY_FAMILY = Contrast("tuned-alike", sum(FAMILIES.values(), ()), ("survey",))
 
 CLAIMS = (
-    _over_the_anchor("point at a phrase", "pointing"),
-    _over_the_anchor("retrieve photos", "text to photo R@1"),
-    _over_the_anchor("classify", "mAP"),
-    Claim(
-        "On pairs with unseen damage, the default classifies better than SigLIP 2 alone",
-        "ours",
-        Contrast(_DAMAGED, "its control", _UNSEEN),
-        (
-            Contrast(_DAMAGED, "its control", curve_key("pair", "lost, unseen"), "That it loses less"),
-            Contrast(_DAMAGED, "its control", curve_key("photo", "mean, unseen"), "Given the photo alone"),
-            Contrast(
-                _DAMAGED._replace(id="run:vta-wgan"), "its control", _UNSEEN, "The small run against its features"
-            ),
-        ),
-        limit=(
-            "It includes any lead on clean pairs. Shot and impulse noise are akin to the noise of training, "
-            "and the default was designed to doubt a wrong caption."
-        ),
-    ),
-    Claim(
-        "With our repairs, attention finds a phrase more often than the photo's centre does",
-        "ours",
-        Contrast(_FULL, _FULL._replace(measure=_CENTRE), "pointing"),
-        (Contrast(_AS_PUBLISHED, _AS_PUBLISHED._replace(measure=_CENTRE), "pointing", _ON_PUBLISHED),),
-    ),
-    Claim(
-        "The repaired recipe classifies better than the published one, as run here",
-        "ours",
-        Contrast(_FULL, _AS_PUBLISHED, "mAP"),
-        tuple(
-            Contrast(_AS_PUBLISHED._replace(experiment=_INPUTS), Side(_INPUTS, control), "mAP", title)
-            for control, title in (
-                ("mean-parts", "That the published one beats its inputs"),
-                ("published-untrained", "That it beats its untrained self"),
-            )
-        ),
-    ),
-    Claim(
-        "On validation data, the default's fusion classifies better than the survey's best fusion",
-        "ours",
-        Contrast(_SURVEYED, STRONGEST, "Cross-validated mAP", among=_FUSIONS),
-        (
-            Contrast(_SURVEYED, STRONGEST, "Mean validation recall", "That it retrieves better", _FUSIONS),
-            Contrast(_SURVEYED, STRONGEST, "Cross-validated mAP", "That it classifies better than every family"),
-            Contrast(_SURVEYED, STRONGEST, "Mean validation recall", "That it retrieves better than every family"),
-        ),
-        limit="On the small encoders. Only our fusion starts from CCA.",
-    ),
     Claim(
         "Training with attention helps classification",
         "the paper's",
-        Contrast(_VTA, _SM, "mAP"),
+        "mAP",
+        _each({"social-vta": "social-sm", "vta": "sm", "published-vta": "published-sm"}),
         (
-            Contrast(_VTA, _SM, "few-label mAP", "With two labelled photos a class"),
-            Contrast(_FULL, Side(_TABLE, "attention-off"), "mAP", "Against its own weights with attention off"),
-            Contrast(Side(_PUBLISHED, "published-vta"), Side(_PUBLISHED, "published-sm"), "mAP", _ON_PUBLISHED),
+            _FEW_LABELS,
+            Related("Under noise", contrast=Contrast("social-vta", ("social-sm",), _NOISY)),
+            Related("VTA+WGAN against itself with attention off", contrast=Contrast("vta-wgan", ("attention-off",))),
         ),
     ),
     Claim(
         "The adversarial prior helps classification under noise",
         "the paper's",
-        Contrast(Side(f"{_TABLE}-corrupted", "vta-wgan"), Side(f"{_TABLE}-corrupted", "vta"), "mAP"),
+        "mAP",
+        _each(_PRIOR, _NOISY),
         (
-            Contrast(
-                Side(f"{_PUBLISHED}-corrupted", "as-published"),
-                Side(f"{_PUBLISHED}-corrupted", "published-vta"),
-                "mAP",
-                _ON_PUBLISHED,
-            ),
-            Contrast(_FULL, _VTA, "32-bit retrieval mAP", "That it helps retrieval by short binary codes"),
+            Related("At the paper's σ", contrast=Contrast("social-paper-sigma", ("social-vta",), _NOISY)),
+            Related("That it helps retrieval by short binary codes", "32-bit retrieval mAP"),
         ),
     ),
     Claim(
         "The method classifies better than the strongest baseline",
         "the paper's",
-        Contrast(_BESIDE_BASELINES, STRONGEST, "mAP"),
+        "mAP",
+        _full_models(_BASELINES),
+        (_FEW_LABELS,),
+    ),
+    Claim(
+        "The method recommends tags better than the strongest baseline",
+        "the paper's",
+        "tag mAP",
+        _full_models(_BASELINES),
+    ),
+    Claim(
+        "The joint vector beats its inputs",
+        "ours",
+        "mAP",
+        (*_full_models(_INPUTS), Contrast("run", (*_INPUTS, "pretrained"), ("runs",))),
+        (_FEW_LABELS, Related("By neighbours", "neighbour mAP")),
+    ),
+    Claim(
+        "A fine-tuned run retrieves photos better than the run that it started from",
+        "ours",
+        "text to photo R@1",
+        _each({"run": "run"}, ("runs",)),
+        (Related("That it classifies better", "mAP"), Related("That it points better", "pointing")),
+    ),
+    _over_the_pretrained("point at a phrase", "pointing"),
+    _over_the_pretrained("retrieve photos", "text to photo R@1"),
+    _over_the_pretrained("classify", "mAP"),
+    Claim(
+        "With wrong captions, the run holds up better than its frozen inputs",
+        "ours",
+        WRONG_CAPTION,
+        _UNDER_CORRUPTION,
+        (Related("That it loses less, over all unseen corruptions", curve_key("pair", "lost, unseen")),),
+        limit="The default was designed to doubt a wrong caption.",
+    ),
+    Claim(
+        "Under the other unseen corruptions, the run holds up better than its frozen inputs",
+        "ours",
+        OTHER_UNSEEN,
+        _UNDER_CORRUPTION,
         (
-            Contrast(_BESIDE_BASELINES, STRONGEST, "few-label mAP", "With two labelled photos a class"),
-            Contrast(_BESIDE_BASELINES, STRONGEST, "text to photo R@1", "That it retrieves better"),
-            Contrast(
-                Side("controls", "vta-wgan"), Side("controls", "concatenated"), "mAP", "Against the frozen features"
-            ),
+            Related("Its lead on clean pairs", curve_key("pair", "clean")),
+            Related("Given the photo alone", curve_key("photo", "mean, unseen")),
+        ),
+        limit="Shot and impulse noise are akin to the noise of training.",
+    ),
+    Claim(
+        "Attention finds a phrase more often than the photo's centre does",
+        "ours",
+        "pointing",
+        (*_full_models(("centre",)), Contrast("run", ("centre",), ("runs",))),
+    ),
+    Claim(
+        "The method retrieves photos better than the strongest baseline",
+        "ours",
+        "text to photo R@1",
+        _full_models(_BASELINES),
+    ),
+    Claim(
+        "Our recipe classifies better than the published one, as run here",
+        "ours",
+        "mAP",
+        _each({"social": "as-published", "vta-wgan": "as-published"}),
+        (
+            Related("That the published one beats its inputs", contrast=Contrast("as-published", ("mean-parts",))),
+            Related("That it beats its untrained self", contrast=Contrast("as-published", ("published-untrained",))),
         ),
     ),
+    Claim(
+        "On validation data, our fusion classifies better than the survey's best fusion",
+        "ours",
+        "Cross-validated mAP",
+        (Contrast("tuned-alike", ("additive", "tensor", "bilinear"), ("survey",)),),
+        (
+            Related("That it retrieves better", "Mean validation recall"),
+            Related("That it classifies better than every family", contrast=_EVERY_FAMILY),
+            Related("That it retrieves better than every family", "Mean validation recall", _EVERY_FAMILY),
+        ),
+        limit="Only our fusion starts from CCA.",
+    ),
 )
-EVOLUTION_CLAIM = "Evolving {genes} finds better settings than random search"
-STUDY_LIMITS = {"recorded": "It is the third design of this search, and the other two did not climb."}
+EVOLUTION_CLAIMS: dict[Whose, str] = {
+    "the paper's": "Evolving the paper's five genes finds better settings than random search",
+    "ours": "Evolving our wider choice of genes finds better settings than random search",
+}

@@ -1,11 +1,12 @@
 """A finding, the table of all measures and the network's diagram as HTML, for pages and the report."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from eaan.figures import style
 from eaan.figures.ablations import Glance
 from eaan.figures.diagram import parts_of
-from eaan.figures.findings import Finding
+from eaan.figures.findings import Evidence, Finding
 from eaan.figures.markup import TEMPLATES
 from eaan.model.variants import variant_settings
 
@@ -14,8 +15,14 @@ def _macros() -> Any:
     return TEMPLATES.get_template("evidence.html", globals={"style": style}).module
 
 
-def finding_html(finding: Finding) -> str:
-    return _macros().finding(finding)
+def evidence_html(evidence: Evidence) -> str:
+    return _macros().evidence(evidence)
+
+
+def overview_html(found: Sequence[Finding]) -> str:
+    """Claims down and datasets across."""
+    datasets = dict.fromkeys(one.dataset for finding in found for one in finding.evidence)
+    return _macros().overview(found, list(datasets))
 
 
 def glance_html(glance: Glance) -> str:

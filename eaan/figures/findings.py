@@ -1,31 +1,32 @@
-"""Each claim's verdict, computed from the built-in results and studies."""
+"""Each claim's verdict on each dataset, computed from results and studies."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from eaan.figures.ablations import choice_label, with_margin
-from eaan.figures.claims import CLAIMS, EVOLUTION_CLAIM, STRONGEST, STUDY_LIMITS, Claim, Contrast, Side
+from eaan.figures.ablations import choice_label, with_centre, with_margin
+from eaan.figures.claims import CLAIMS, EVOLUTION_CLAIMS, Claim, Contrast, Whose
 from eaan.figures.evolution import comparison_note
 from eaan.figures.glossary import limits_of, measure_meaning, terms_in
+from eaan.figures.links import Link, comparison_link, examples_link
 from eaan.figures.robustness import summary_title
 from eaan.model.variants import PUBLISHED_NOTE, is_published
 from eaan.workspace import registry, studies
 from eaan.workspace.measure_table import measure_of
-from eaan.workspace.results import RESULTS, SCORED_GALLERY, Difference, Results, Row, list_results
+from eaan.workspace.outcomes import OUTCOMES
+from eaan.workspace.results import RESULTS, SCORED_GALLERY, Difference, Results, Row
 from eaan.workspace.search_space import PAPER_GENES
 
 Verdict = Literal["supported", "refuted", "unclear"]
 HOW_TO_READ = (
-    "A claim is supported if the 95% interval of its difference lies above zero, and refuted if it lies below. "
-    "Unclear means that the interval holds zero: the test could not tell, which is no refutation. Intervals are not "
-    "corrected for multiple comparisons. The paper's claims are tested on the repaired recipe, with other encoders "
-    "and data than the paper's, so no verdict here is one on the paper's own results."
+    "A claim is supported if the 95% interval of its difference lies above zero, refuted if it lies below, and else "
+    "unclear. Intervals are not corrected for multiple comparisons. The paper's claims are tested on our recipe, with "
+    "the published one beside it, and on other encoders than the paper's: no verdict here is one on its own results."
 )
-WHOSE_TITLES = {"ours": "Our claims", "the paper's": "The paper's claims"}
-_CONTROL_MEASURES = {"pointing, centre": "The photo's centre"}
+WHOSE_TITLES: dict[Whose, str] = {"the paper's": "The paper's claims", "ours": "Our claims"}
+_PAPERS_DATASET = "mirflickr"  # its verdicts come first
 _VERDICTS: dict[str, Verdict] = {"better": "supported", "worse": "refuted"}
 
 
@@ -34,24 +35,24 @@ class Bar(NamedTuple):
     value: float
 
 
-class Link(NamedTuple):
-    page: str
-    query: dict[str, str]
-
-
 @dataclass(frozen=True)
-class Finding:
-    claim: str
-    whose: str
+class Evidence:
+    """One claim on one dataset."""
+
+    dataset: str
     measure: str
     bars: tuple[Bar, Bar]
-    difference: Difference  # the first bar less the second
-    verdict: Verdict
+    difference: Difference  # in the claim's favour
     basis: str  # what the interval covers
     terms: str
-    link: Link
+    comparison: Link
+    examples: Link | None = None
     beside: tuple[str, ...] = ()  # related tests, which do not count for the verdict
     limits: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return _verdict(self.difference)
 
     @property
     def gap(self) -> str:
@@ -59,12 +60,11 @@ class Finding:
 
     def as_json(self) -> dict[str, object]:
         return {
-            "claim": self.claim,
+            "dataset": self.dataset,
             "measure": self.measure,
             "difference": round(self.difference.value, 3),
             "margin": None if math.isnan(self.difference.margin) else round(self.difference.margin, 3),
             "verdict": self.verdict,
-            "whose": self.whose,
             "compared": [{"name": bar.name, "value": round(bar.value, 3)} for bar in self.bars],
             "basis": self.basis,
             "beside": list(self.beside),
@@ -72,129 +72,184 @@ class Finding:
         }
 
 
-def built_in_findings(read: Callable[[Path], Results] = Results.read) -> list[Finding]:
-    folders = {name: folder for name, folder in list_results().items() if registry.is_built_in(folder)}
-    results = {name: read(folder / RESULTS) for name, folder in folders.items() if name != SCORED_GALLERY}
-    return findings(results, {name: one for name, one in studies.list_studies().items() if registry.is_built_in(one)})
+class Finding(NamedTuple):
+    claim: str
+    whose: Whose
+    evidence: list[Evidence]
+
+    def as_json(self) -> dict[str, object]:
+        """The first dataset's keys stand at the top too."""
+        datasets = [one.as_json() for one in self.evidence]
+        return {"claim": self.claim, "whose": self.whose, **datasets[0], "datasets": datasets}
 
 
-def findings(results: Mapping[str, Results], study_folders: Mapping[str, Path]) -> list[Finding]:
-    """A claim whose rows, measure or interval is missing is left out."""
-    found = [_of_claim(claim, results) for claim in CLAIMS]
-    found += [_of_study(name, folder) for name, folder in study_folders.items()]
-    return [one for one in found if one]
+class _Source(NamedTuple):
+    """The scores of one results file on one dataset."""
+
+    name: str
+    results: Results
+    dataset: str
+    label: str
+    examples: Mapping[str, Results]  # the results that keep examples, its own first
 
 
-def tally(found: list[Finding]) -> dict[str, int]:
-    verdicts: list[str] = [one.verdict for one in found]
+class _Pairing(NamedTuple):
+    first: Row
+    second: Row
+    gain: Difference  # above zero where the first is better, whichever way the measure runs
+
+
+def built_in(kind: registry.Kind) -> dict[str, Path]:
+    return {name: folder for name, folder in registry.listed(kind).items() if registry.is_built_in(folder)}
+
+
+def findings(
+    result_folders: Mapping[str, Path],
+    study_folders: Mapping[str, Path],
+    read: Callable[[Path], Results] = Results.read,
+) -> list[Finding]:
+    """The paper's claims, then ours. A claim whose rows, measure or interval is missing is left out."""
+    sources = list(_sources(result_folders, read))
+    found = [Finding(claim.text, claim.whose, _of_claim(claim, sources)) for claim in CLAIMS]
+    searches = [one for name, folder in study_folders.items() for one in _of_study(name, folder)]
+    for whose, text in EVOLUTION_CLAIMS.items():
+        found.append(Finding(text, whose, [evidence for owner, evidence in searches if owner == whose]))
+    for one in found:
+        one.evidence.sort(key=lambda evidence: not evidence.dataset.startswith(_PAPERS_DATASET))
+    return sorted((one for one in found if one.evidence), key=lambda one: one.whose == "ours")
+
+
+def untested(found: Sequence[Finding]) -> list[str]:
+    tested = {one.claim for one in found}
+    return [claim.text for claim in CLAIMS if claim.text not in tested]
+
+
+def tally(found: Sequence[Finding]) -> dict[str, int]:
+    verdicts: list[str] = [evidence.verdict for one in found for evidence in one.evidence]
     return {verdict: verdicts.count(verdict) for verdict in ("supported", "unclear", "refuted")}
 
 
-def _verdict(difference: Difference, measure: str) -> Verdict:
-    return _VERDICTS.get(difference.verdict(measure_of(measure).better != "lower"), "unclear")
+def _verdict(gain: Difference) -> Verdict:
+    return _VERDICTS.get(gain.verdict(), "unclear")
 
 
-def _of_claim(claim: Claim, results: Mapping[str, Results]) -> Finding | None:
-    """The first dataset that has the measure decides. The others are shown beside it."""
-    if not (tested := list(_tested(claim.contrast, claim, results))):
-        return None
-    main, others = tested[0], [(f"By {one.measure}", one) for one in tested[1:]]
-    for contrast in claim.beside:
-        if other := next(_tested(contrast, claim, results), None):
-            rival = f" (against {other.bars[1].name})" if contrast.second == STRONGEST else ""
-            others.append((contrast.title + rival, other))
-    limits = [claim.limit, *main.limits, *(limit for _, one in others for limit in one.limits)]
-    return replace(
-        main,
-        beside=tuple(f"{title}: {one.gap}, {one.verdict}." for title, one in others),
-        limits=tuple(limit for limit in dict.fromkeys(limits) if limit not in ("", PUBLISHED_NOTE)),
+def _said(title: str, gain: Difference) -> str:
+    return f"{title}: {with_margin(gain.value, gain.margin, '+')}, {_verdict(gain)}."
+
+
+def _sources(folders: Mapping[str, Path], read: Callable[[Path], Results]) -> Iterator[_Source]:
+    """A dataset that an earlier file of the same kind has scored goes by its own file's name."""
+    known = {name: with_centre(read(folder / RESULTS)) for name, folder in folders.items()}
+    with_examples = [name for name, folder in folders.items() if (folder / OUTCOMES).exists()]
+    seen = set()
+    for name, results in known.items():
+        if name == SCORED_GALLERY and len(known) > 1:
+            continue
+        examples = {one: known[one] for one in (name, SCORED_GALLERY) if one in with_examples}
+        for dataset in dict.fromkeys(dataset for row in results.rows for dataset in row.scores):
+            yield _Source(name, results, dataset, name if (results.kind, dataset) in seen else dataset, examples)
+            seen.add((results.kind, dataset))
+
+
+def _is_rival(first: Row, other: Row) -> bool:
+    if first.method != "run":
+        return True
+    if other.method == "run":
+        return first.parent in other.weights
+    encoders = other.id.partition(":")[2]  # a control names them only where the file has runs on several
+    return encoders in ("", first.control_id.partition(":")[2])
+
+
+def _pairings(contrast: Contrast, measure: str, source: _Source) -> Iterator[_Pairing]:
+    """One for each row that is the contrast's first. Of a row's copies, the one in its rival's table is taken."""
+    dataset, sign = source.dataset, -1 if measure_of(measure).better == "lower" else 1
+    rows = [row for experiment in contrast.among for row in source.results.rows_of(experiment)]
+    rows = [row for row in rows if measure in row.scores.get(dataset, {})]
+    for row_id in dict.fromkeys(row.id for row in rows if contrast.first in (row.id, row.method)):
+        copies = [row for row in rows if row.id == row_id]
+        rivals = [row for row in rows if row.method in contrast.rivals and _is_rival(copies[0], row)]
+        if not rivals:
+            continue
+        second = max(rivals, key=lambda row: sign * row.scores[dataset][measure].value)
+        first = next((row for row in copies if row.experiment == second.experiment), copies[0])
+        difference = first.minus(second, dataset, measure)
+        if not math.isnan(difference.margin):
+            yield _Pairing(first, second, Difference(value=sign * difference.value, margin=difference.margin))
+
+
+def _of_claim(claim: Claim, sources: Sequence[_Source]) -> list[Evidence]:
+    decided: dict[str, Contrast] = {}
+    found = []
+    for contrast in claim.contrasts:
+        for source in sources:
+            for pairing in _pairings(contrast, claim.measure, source):
+                if decided.setdefault(source.label, contrast) == contrast:
+                    found.append(_evidence(claim, contrast, pairing, source))
+    return found
+
+
+def _beside(claim: Claim, contrast: Contrast, main: _Pairing, source: _Source) -> Iterator[tuple[str, _Pairing]]:
+    for related in claim.related:
+        if related.contrast and main.first.method == "run" and main.first is not source.results.rows[0]:
+            continue  # only the first run is taken apart
+        tested = related.contrast or contrast._replace(first=main.first.id)
+        for one in _pairings(tested, related.measure or claim.measure, source):
+            names_its_rival = len(tested.rivals) > 1 and (related.contrast or one.second.id != main.second.id)
+            yield (f"{related.title} (against {one.second.name})" if names_its_rival else related.title), one
+    for other in claim.contrasts:
+        if other != contrast and other.first != "run":
+            for one in _pairings(other, claim.measure, source):
+                yield f"{one.first.name} against {one.second.name}", one
+
+
+def _evidence(claim: Claim, contrast: Contrast, pairing: _Pairing, source: _Source) -> Evidence:
+    (first, second, gain), measure = pairing, claim.measure
+    name, results, dataset = source.name, source.results, source.dataset
+    own, rival = (row.scores[dataset][measure] for row in (first, second))
+    title, meaning = measure_of(measure).title, measure_meaning(measure)
+    if results.kind == "robustness":
+        title, meaning = summary_title(results, dataset, measure), ""
+    photos = next((f"{test.photos:,} test" for test in results.test_sets if test.name == dataset), "Validation")
+    basis = f"{photos} photos and {len(own.seeds)} seeds."
+    if len(own.seeds) == 1:
+        basis = f"{photos} photos. One seed, so the interval leaves out the luck of training."
+    if own.unpaired_error:
+        basis += " These results lack the wrong captions' own resamples, so the margin is an upper bound."
+    beside = list(_beside(claim, contrast, pairing, source))
+    limits = limits_of([row for _, one in (("", pairing), *beside) for row in (one.first, one.second)])
+    return Evidence(
+        source.label,
+        choice_label(dataset, measure) if meaning else f"{title} on {dataset}",
+        (Bar(first.name, own.value), Bar(second.name, rival.value)),
+        gain,
+        basis,
+        f"{meaning} {terms_in([first.name, second.name])}".strip(),
+        comparison_link(name, results, first, second, dataset, measure),
+        examples_link(name, source.examples, first, second, dataset, measure),
+        tuple(_said(words, one.gain) for words, one in beside),
+        tuple(limit for limit in (claim.limit, *limits) if limit not in ("", PUBLISHED_NOTE)),
     )
 
 
-def _row(results: Results, side: Side) -> Row | None:
-    return next((row for row in results.rows if (row.experiment, row.id) == (side.experiment, side.id)), None)
-
-
-def _rival(results: Results, first: Row, contrast: Contrast, dataset: str) -> Row | None:
-    if isinstance(contrast.second, Side):
-        return _row(results, contrast.second)
-    if contrast.second == "its control":
-        return results.control_of(first)
-    others = [row for row in results.rows_of(first.experiment) if row is not first]
-    others = [row for row in others if contrast.measure in row.scores.get(dataset, {})]
-    others = [row for row in others if row.id in contrast.among or not contrast.among]
-    return max(others, key=lambda row: row.scores[dataset][contrast.measure].value, default=None)
-
-
-def _tested(contrast: Contrast, claim: Claim, known: Mapping[str, Results]) -> Iterator[Finding]:
-    """One for each dataset on which both sides were measured."""
-    measure = contrast.measure
-    rival_measure = contrast.second.measure or measure if isinstance(contrast.second, Side) else measure
-    for name, results in known.items():
-        if not (first := _row(results, contrast.first)):
-            continue
-        sizes = {test.name: f"{test.photos:,} test photos" for test in results.test_sets}
-        for dataset, photos in (sizes | {"validation": "Validation photos"}).items():
-            second = _rival(results, first, contrast, dataset)
-            own = first.scores.get(dataset, {}).get(measure)
-            rival = second.scores.get(dataset, {}).get(rival_measure) if second else None
-            if not (own and second and rival):
-                continue
-            difference = Difference.between(own, rival, first.seeds == second.seeds)
-            if math.isnan(difference.margin):
-                continue
-            title, meaning = measure, measure_meaning(measure)
-            query = {"tab": "Compare", "results": name, "experiment": first.group}
-            query |= {"measure": choice_label(dataset, measure)}
-            link = Link("ablations", query if second is first else query | {"against": second.name})
-            if results.kind == "robustness":
-                title, meaning = summary_title(results, dataset, measure), ""
-                query = {"protocol": "Tested on damage", "curves": name, "dataset": dataset, "given": "pair"}
-                link = Link("robustness", query)
-            yield Finding(
-                claim.text,
-                claim.whose,
-                choice_label(dataset, title),
-                (Bar(first.name, own.value), Bar(_CONTROL_MEASURES.get(rival_measure, second.name), rival.value)),
-                difference,
-                _verdict(difference, measure),
-                _basis(photos, len(own.seeds)),
-                f"{meaning} {terms_in([first.name, second.name])}".strip(),
-                link,
-                limits=tuple(limits_of([first, second])),
-            )
-
-
-def _basis(photos: str, seeds: int) -> str:
-    if seeds == 1:
-        return f"{photos}. One seed, so the interval leaves out the luck of training."
-    return f"{photos} and {seeds} seeds."
-
-
-def _of_study(name: str, folder: Path) -> Finding | None:
+def _of_study(name: str, folder: Path) -> Iterator[tuple[Whose, Evidence]]:
     if not (folder / studies.COMPARISON).exists():
-        return None
+        return
     study, comparison = studies.Study.read(folder / studies.STUDY), studies.Comparison.read(folder / studies.COMPARISON)
-    if not (difference := comparison.gap(studies.DRAWN)):
-        return None
-    papers = study.genes.keys() == PAPER_GENES.keys()
-    recipe = "published" if is_published(study.settings) else "repaired"
-    limit = f"On the {recipe} recipe, with {study.settings.steps or 'all'} steps for each genome."
-    beside = []
-    if by_hand := comparison.gap(studies.UNCHANGED):
-        gap = with_margin(by_hand.value, by_hand.margin, "+")
-        beside.append(f"Against the hand-set values: {gap}, {_verdict(by_hand, study.fitness_title)}.")
+    gain, by_hand = comparison.gap(studies.DRAWN), comparison.gap(studies.UNCHANGED)
+    if not gain:
+        return
+    recipe = "the published recipe" if is_published(study.settings) else study.variant
+    limit = f"{len(study.genes)} genes of {recipe}, with {study.settings.steps or 'all'} steps for each genome."
     first, second = (Bar(one, comparison.value(one)) for one in (studies.EVOLVED, studies.DRAWN))
-    return Finding(
-        EVOLUTION_CLAIM.format(genes="the paper's five genes" if papers else f"{len(study.genes)} genes"),
-        "the paper's",
+    evidence = Evidence(
+        comparison.test_set.name if comparison.test_set else "validation",
         f"{comparison.measure or study.fitness_title} in the study “{name}”",
         (first, second),
-        difference,
-        _verdict(difference, study.fitness_title),
+        gain,
         comparison_note(comparison),
         "A gene is one setting of training, and a genome one choice of them all.",
-        Link("evolution", {"study": name}),
-        tuple(beside),
-        tuple(filter(None, (limit, STUDY_LIMITS.get(name)))),
+        Link("evolution", "Comparison", {"study": name}),
+        beside=(_said("Against the hand-set values", by_hand),) if by_hand else (),
+        limits=(limit, study.disclosure) if study.disclosure else (limit,),
     )
+    yield "the paper's" if study.genes.keys() == PAPER_GENES.keys() else "ours", evidence

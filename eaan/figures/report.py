@@ -15,10 +15,12 @@ from eaan.explore.examples import Pair
 from eaan.explore.gallery import BUILT_IN, Embedded, find_vectors, open_embedded
 from eaan.figures import ablations, diagram, evolution, findings, glossary, importance, robustness
 from eaan.figures.cases import class_chart
-from eaan.figures.evidence import finding_html, glance_html, network_html
+from eaan.figures.evidence import evidence_html, glance_html, network_html, overview_html
+from eaan.figures.lineage import runs_by_digest, story_of
 from eaan.figures.maps import map_figure, map_points
 from eaan.figures.markup import TEMPLATES
 from eaan.figures.panel import pair_panel
+from eaan.figures.reproducing import commands
 from eaan.workspace import registry, studies
 from eaan.workspace.measure_table import VIEWS
 from eaan.workspace.method_table import EXPERIMENTS
@@ -43,67 +45,94 @@ class Block(NamedTuple):
     verdicts: Sequence[str] = ()
 
 
+class Tested(NamedTuple):
+    on: str
+    findings: list[findings.Finding]
+    untested: list[str]
+
+
 def report_html(
     run: Run,
     examples: Sequence[tuple[Pair, Explanation]],
     embedded: Embedded | None,
-    result_folders: Sequence[Path] | None = None,
-    study_folders: Sequence[Path] | None = None,
+    result_folders: Sequence[Path],
+    study_folders: Sequence[Path],
     star: np.ndarray | None = None,
 ) -> str:
-    """Without folders of its own, it shows the built-in results and studies. `star` is the user's place on the map."""
-    chosen_results, other_results = _chosen("results", result_folders)
-    chosen_studies, other_studies = _chosen("studies", study_folders)
+    """It holds the results and studies that are given, and no others. `star` is the user's place on the map."""
+    chosen_results, chosen_studies = _named("results", result_folders), _named("studies", study_folders)
     results = {name: Results.read(folder / RESULTS) for name, folder in chosen_results.items()}
     results = {name: one for name, one in results.items() if one.rows}
     recorded = {name: studies.Study.read(folder / studies.STUDY) for name, folder in chosen_studies.items()}
+    sections = _sections(results, embedded, star)
+    for name, study in recorded.items():
+        sections["Evolution"] += _evolution(name, study, chosen_studies[name])
+
+    left_out = [f"{title}: no such results were chosen." for title in list(sections)[1:] if not sections[title]]
+    if not embedded:
+        left_out.append("The map: it was not chosen, or this run has not embedded the gallery as it is now.")
+    chosen: dict[registry.Kind, dict[str, Path]] = {"results": chosen_results, "studies": chosen_studies}
+    for kind, folders in chosen.items():
+        if others := [name for name in findings.built_in(kind) if name not in folders]:
+            left_out.append(f"Built-in {kind} that were not chosen: {', '.join(others)}.")
+    known = runs_by_digest()
+    own = [one for name, one in results.items() if not registry.is_built_in(chosen_results[name])]
+    scored = [known[weights] for one in own for row in one.rows for weights in row.weights if weights in known]
     made_by = [made for one in results.values() for made in one.made_by] + [one.made_by for one in recorded.values()]
+    versions = (", ".join(map(" ".join, made.versions.items())) for made in made_by or [Provenance()])
+    return TEMPLATES.get_template("report.html").render(
+        run=run,
+        story=story_of(run, known),
+        scored={one.name: story_of(one, known) for one in scored if one.digest != run.digest},
+        tested=list(_tested(chosen_results, chosen_studies)),
+        claims=findings,
+        evidence_html=evidence_html,
+        overview_html=overview_html,
+        examples=[pair_panel(run, pair, explained, side=640) for pair, explained in examples],
+        sections={title: blocks for title, blocks in sections.items() if blocks},
+        left_out=[*left_out, *ONLY_IN_THE_APP],
+        commands=commands(results, recorded, known),
+        versions=list(dict.fromkeys(versions)),
+        chart_style=pio.templates["plotly_white"].to_plotly_json(),
+        plotly=get_plotlyjs(),
+    )
+
+
+def _named(kind: registry.Kind, folders: Sequence[Path]) -> dict[str, Path]:
+    """The user's own come first."""
+    return {registry.name_of(folder, kind): folder for folder in sorted(folders, key=registry.is_built_in)}
+
+
+def _tested(results: dict[str, Path], study_folders: dict[str, Path]) -> Iterator[Tested]:
+    """Each of the user's results and studies alone, and then the built-in ones together."""
+    shipped_results = {name: folder for name, folder in results.items() if registry.is_built_in(folder)}
+    shipped_studies = {name: folder for name, folder in study_folders.items() if registry.is_built_in(folder)}
+    for name, folder in results.items():
+        if name not in shipped_results:
+            found = findings.findings({name: folder}, {})
+            yield Tested(f"the results {name}", found, findings.untested(found))
+    for name, folder in study_folders.items():
+        if name not in shipped_studies and (found := findings.findings({}, {name: folder})):
+            yield Tested(f"the study {name}", found, [])
+    if found := findings.findings(shipped_results, shipped_studies):
+        yield Tested("the built-in results", found, [])
+
+
+def _sections(
+    results: dict[str, Results], embedded: Embedded | None, star: np.ndarray | None
+) -> dict[str, list[Block]]:
     sections: dict[str, list[Block]] = {"Map": [], "Ablations": [], "Robustness": [], "Evolution": []}
     for name, one in sorted(results.items(), key=lambda item: item[1].kind == "noisy data"):
         if one.kind in ("ablation", "evaluation"):
             sections["Ablations"] += _ablations(name, one)
         else:
             sections["Robustness"] += _robustness(name, one) if one.kind == "robustness" else _retrained(name, one)
-    if sections["Ablations"]:
-        sections["Ablations"][:0] = _network([row for one in results.values() for row in one.rows])
     if embedded:
         sections["Map"].append(_map(embedded, star))
-        sections["Ablations"] += _prior(embedded)
-    for name, study in recorded.items():
-        sections["Evolution"] += _evolution(name, study, chosen_studies[name])
-
-    left_out = [f"{title}: no such results were chosen." for title in list(sections)[1:] if not sections[title]]
-    if not embedded:
-        left_out.append("The map and the chart of the prior: this run has not embedded the gallery as it is now.")
-    for noun, names in (("results", other_results), ("studies", other_studies)):
-        if names:
-            left_out.append(f"Built-in {noun} that were not chosen: {', '.join(names)}.")
-    found = findings.built_in_findings()
-    return TEMPLATES.get_template("report.html").render(
-        run=run,
-        encoders=list(dict.fromkeys(ref.title for ref in run.config.encoders)),
-        findings=found,
-        tally=findings.tally(found),
-        how_to_read=findings.HOW_TO_READ,
-        whose_titles=findings.WHOSE_TITLES,
-        finding_html=finding_html,
-        examples=[pair_panel(run, pair, explained, side=640) for pair, explained in examples],
-        sections={title: blocks for title, blocks in sections.items() if blocks},
-        left_out=[*left_out, *ONLY_IN_THE_APP],
-        commands=list(dict.fromkeys(made.command for made in made_by)),
-        versions=list(
-            dict.fromkeys(", ".join(map(" ".join, made.versions.items())) for made in made_by or [Provenance()])
-        ),
-        chart_style=pio.templates["plotly_white"].to_plotly_json(),
-        plotly=get_plotlyjs(),
-    )
-
-
-def _chosen(kind: registry.Kind, folders: Sequence[Path] | None) -> tuple[dict[str, Path], list[str]]:
-    """The folders by name, and the names of the built-in ones that are not among them."""
-    built_in = {name: folder for name, folder in registry.listed(kind).items() if registry.is_built_in(folder)}
-    chosen = {registry.name_of(folder, kind): folder for folder in folders} if folders else built_in
-    return chosen, [name for name in built_in if name not in chosen]
+    if variants := [row for one in results.values() if one.kind == "ablation" for row in one.rows]:
+        sections["Ablations"] += _network(variants)
+        sections["Ablations"] += _prior(embedded) if embedded else ()
+    return sections
 
 
 def _map(embedded: Embedded, star: np.ndarray | None) -> Block:
@@ -168,9 +197,10 @@ def _robustness(name: str, results: Results) -> Iterator[Block]:
     rows = [row for row in results.rows if row.name in robustness.first_shown(results)]
     for test in results.test_sets:
         for view, given in VIEWS.items():
+            mean = next(iter(robustness.means_in(results, test.name, view).values()))
             yield Block(
                 f"Tested on damage: {given.lower()}, on {test.name} ({name})",
-                robustness.gap_chart(results, test.name, view),
+                robustness.gap_chart(results, results.rows, test.name, mean),
                 robustness.drop_table(results, results.rows, test.name, view),
                 f"{robustness.GAP_NOTE} {ablations.source_note(results, test.name, results.rows)}",
             )

@@ -10,9 +10,10 @@ from plotly.subplots import make_subplots
 from eaan.data.corruptions import CORRUPTIONS, SEEN, SEVERITIES
 from eaan.figures.ablations import gap_of, gaps_chart, scored, with_margin
 from eaan.figures.style import GREY, add_band, chart, colour, plain
-from eaan.workspace.measure_table import curve_key
+from eaan.workspace.measure_table import MEANS, curve_key
 from eaan.workspace.results import Results, Row, Score
 
+_TABLE_IV = ("sm", "vta", "vta-gan", "vta-wgan", "social-sm", "social-vta", "social-vta-gan", "social")
 GAP_NOTE = (
     "Each run less its own control, with the 95% interval of the paired difference over test photos: green is better, "
     "red worse, and grey no clear difference. Means are over all corruptions of a kind and their five severities. "
@@ -27,25 +28,35 @@ def measure_name(results: Results, dataset: str) -> str:
 
 
 def summary_title(results: Results, dataset: str, key: str) -> str:
-    """For the key of a mean over corruptions."""
-    return f"{measure_name(results, dataset)} under {key.rpartition(', ')[2]} corruptions"
+    """For the id of a mean over corruptions, or of the clean score."""
+    measure = measure_name(results, dataset)
+    return f"{measure} under {MEANS[key]}" if key in MEANS else f"Clean {measure}"
+
+
+def means_in(results: Results, dataset: str, view: str) -> dict[str, str]:
+    """By what it is a mean over, the id of each mean that these results have. Without any, the clean score's."""
+    found = {kinds: key for key, kinds in MEANS.items() if key.startswith(view) and scored(results.rows, dataset, key)}
+    return found or {"no corruption": curve_key(view, "clean")}
 
 
 def corruptions_in(results: Results, dataset: str, view: str) -> list[str]:
     return [name for name in CORRUPTIONS if scored(results.rows, dataset, curve_key(view, name, 1))]
 
 
-def gap_chart(results: Results, dataset: str, view: str) -> go.Figure:
-    """Each run less its control, under unseen corruptions or, if none was measured, under seen ones."""
-    keys = [curve_key(view, name) for name in ("mean, unseen", "mean, seen")]
-    key = next((key for key in keys if scored(results.rows, dataset, key)), curve_key(view, "clean"))
-    pairs = [(one, control) for one in scored(results.rows, dataset, key) if (control := results.control_of(one[0]))]
-    controls = list(dict.fromkeys(control.name for _, control in pairs))
-    gaps = [gap_of(one, (control, control.scores[dataset][key]), key) for one, control in pairs]
-    if len(controls) > 1:
-        gaps = [gap._replace(name=f"{gap.name} less {pair[1].name}") for gap, pair in zip(gaps, pairs, strict=True)]
-    title = summary_title(results, dataset, key) if key in keys else f"Clean {measure_name(results, dataset)}"
-    return gaps_chart(gaps, f"{title}: difference from {controls[0] if len(controls) == 1 else 'the control'}")
+def _with_controls(results: Results, rows: Sequence[Row]) -> list[tuple[Row, Row]]:
+    return [(row, control) for row in rows if (control := results.control_of(row))]
+
+
+def gap_chart(results: Results, rows: Sequence[Row], dataset: str, key: str) -> go.Figure:
+    """Each run less its control."""
+    pairs, gaps = _with_controls(results, rows), []
+    controls = {control.name for _, control in pairs}
+    for row, control in pairs:
+        gap = gap_of((row, row.scores[dataset][key]), (control, control.scores[dataset][key]), key)
+        name = row.name if len(controls) == 1 else f"{row.name} less {control.name}"
+        gaps.append(gap._replace(name=f"{name}: {with_margin(gap.difference.value, gap.difference.margin, '+')}"))
+    rival = controls.pop() if len(controls) == 1 else "the control"
+    return gaps_chart(gaps, f"{summary_title(results, dataset, key)}: difference from {rival}")
 
 
 def _line(row: Row, index: int, legend: bool) -> dict[str, Any]:
@@ -140,10 +151,11 @@ def noisy_data_chart(results: Results, experiment: str, dataset: str) -> go.Figu
 
 
 def first_shown(results: Results) -> list[str]:
-    """Few enough curves to tell apart: the first run, the last one, and their controls."""
+    """The variants of the paper's Table IV, if several were scored; else the first run and the last. And controls."""
     runs = [row for row in results.rows if results.control_of(row)] or results.rows
-    ends = [runs[0], runs[-1]]
-    return list(dict.fromkeys(row.name for row in (*ends, *map(results.control_of, ends)) if row))
+    compared = [row for row in runs if row.variant in _TABLE_IV]
+    shown = compared if len(compared) > 1 else [runs[0], runs[-1]]
+    return list(dict.fromkeys(row.name for row in (*shown, *map(results.control_of, shown)) if row))
 
 
 def faithfulness_chart(table: pd.DataFrame) -> go.Figure:

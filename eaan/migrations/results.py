@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 Json = dict[str, Any]
@@ -19,6 +20,8 @@ _FORMAT_1_LIMITS = {  # by an expression for the row's group and name
     "^Baselines (?!VTA)": "Here the baselines had short fits, on grids of four settings.",
     "^Robustness": "Here contrast was blended towards grey, and not towards each channel's mean.",
 }
+
+_OTHER_UNSEEN = ("shot noise", "impulse noise", "jpeg", "contrast", "pixelation", "occlusion", "typos", "camera junk")
 
 # Format 2 knew experiments and rows by these titles.
 _EXPERIMENTS = {
@@ -136,13 +139,16 @@ def results_from_format_1(results: Json, path: Path) -> Json:
 
 
 def results_from_format_2(results: Json, path: Path) -> Json:
-    """Rows and experiments get ids."""
+    """Rows and experiments get ids, and the mean over unseen corruptions is split in two."""
     for row in results["rows"]:
         row["experiment"], row["id"] = _EXPERIMENTS[row["group"]], _row_id(row)
         row["control_id"] = _method_id(row["control"]) if row.get("control") else ""
         row["recipes"] = [OLD_KEY + recipe for recipe in row.get("recipes", [])]
         if row["id"].startswith("run:"):
             row["variant"] = row["about"].partition(", trained on")[0]
+        for scores in row["scores"].values():
+            if "pair/mean, unseen" in scores:
+                scores |= _wrong_captions_apart(scores)
     return results
 
 
@@ -153,6 +159,30 @@ def outcomes_from_format_1(outcomes: Json, path: Path) -> Json:
     for test_set in outcomes["test_sets"].values():
         test_set["methods"] = {ids[name]: cases for name, cases in test_set["methods"].items()}
     return outcomes
+
+
+def _wrong_captions_apart(scores: Json) -> Json:
+    """Both means are exact. No draws were kept for the wrong captions, so their error is bounded by the points' own."""
+    together = scores["pair/mean, unseen"]
+    points = {key: score for key, score in scores.items() if re.fullmatch(r"pair/.+/\d", key)}
+    wrong = [score for key, score in points.items() if key.startswith("pair/wrong caption/")]
+    others = [score for key, score in points.items() if key.split("/")[1] in _OTHER_UNSEEN]
+    if not wrong:
+        return {"pair/mean, other unseen": together}
+    if not others:
+        return {"pair/mean, wrong caption": together}
+
+    def mean(some: list[Json]) -> Json:
+        value, error = (round(fmean(score[key] for score in some), 3) for key in ("value", "sampling_error"))
+        return {"value": value, "seeds": [value], "sampling_error": error}
+
+    alone, share = mean(wrong), len(wrong) / len(others)
+    draws = [round((1 + share) * draw - share * alone["value"], 2) for draw in together["draws"]]
+    error = alone["sampling_error"]
+    return {
+        "pair/mean, wrong caption": alone | {"draws": [alone["value"]] * len(draws), "unpaired_error": error},
+        "pair/mean, other unseen": mean(others) | {"draws": draws, "unpaired_error": round(share * error, 3)},
+    }
 
 
 def _row_id(row: Json) -> str:

@@ -20,10 +20,18 @@ def curve_key(view: str, name: str, severity: int | None = None) -> str:
     return f"{view}/{name}" if severity is None else f"{view}/{name}/{severity}"
 
 
+WRONG_CAPTION, OTHER_UNSEEN = curve_key("pair", "mean, wrong caption"), curve_key("pair", "mean, other unseen")
+MEANS = {  # over corruptions and their severities
+    **{curve_key(view, "mean, unseen"): "unseen corruptions" for view in VIEWS},
+    WRONG_CAPTION: "wrong captions",
+    OTHER_UNSEEN: "other unseen corruptions",
+    **{curve_key(view, "mean, seen"): "seen corruptions" for view in VIEWS},
+}
+
+
 def _curves(view: str) -> dict[str, Measure]:
     found = {curve_key(view, "clean"): Measure("the score on clean data", "higher")}
     for kind in ("seen", "unseen"):
-        found[curve_key(view, f"mean, {kind}")] = Measure(f"the mean score under {kind} corruptions", "higher")
         found[curve_key(view, f"lost, {kind}")] = Measure(f"the mean loss under {kind} corruptions", "lower")
     for name in CORRUPTIONS:
         found |= {curve_key(view, name, n): Measure(f"the score under {name}", "higher") for n in SEVERITIES}
@@ -111,6 +119,7 @@ MEASURES: dict[str, Measure] = {
     "BLEU-4": Measure("how many runs of words a written caption shares with the true ones", "higher", headline=True),
     "parameters, millions": Measure("the learned weights that it needs after training", "neither", headline=True),
     "training seconds": Measure("the time of one fit, on cached features", "neither", headline=True),
+    **{key: Measure(f"the mean score under {kinds}", "higher") for key, kinds in MEANS.items()},
     **_curves("pair"),
     **_curves("photo"),
 }

@@ -75,6 +75,7 @@ METHODS: dict[str, MethodEntry] = {
         "control",
         "The pretrained model's own vectors: their cosine, both side by side for the probe, and its own regions.",
     ),
+    "centre": MethodEntry("The photo's centre", "control", "It points at the middle, whatever the phrase."),
     "photo-features": MethodEntry("Photo features", "control", "The frozen photo encoder alone."),
     "text-features": MethodEntry("Text features", "control", "The frozen text encoder alone."),
     "concatenated": MethodEntry(

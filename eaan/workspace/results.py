@@ -15,10 +15,12 @@ from pydantic import BaseModel, Field, computed_field, model_validator
 from eaan.files import Stored, write_text
 from eaan.migrations.results import RESULTS_MIGRATIONS
 from eaan.workspace import registry
+from eaan.workspace.datasets import list_datasets
 from eaan.workspace.method_table import EXPERIMENTS, METHODS, row_title
 from eaan.workspace.outcomes import OUTCOMES, Outcomes
 
 RESULTS = "results.json"
+FROM_PYTHON = "# made from Python"  # in place of a command
 SCORED_GALLERY = "gallery-examples"  # built-in results that illustrate, and are no evidence
 
 
@@ -58,6 +60,7 @@ class Score(BaseModel):
     seeds: list[float]  # the value for each training seed
     sampling_error: float  # the bootstrap's standard error over test photos
     draws: list[float]  # the value on each resample; all methods in a file share the resamples
+    unpaired_error: float = 0  # a bound on the standard error that the draws leave out, where some were not stored
 
     @classmethod
     def of(cls, resampled: np.ndarray, keep_draws: bool = True) -> "Score":
@@ -100,6 +103,7 @@ class Difference(BaseModel):
         photos = math.nan
         if first.draws and second.draws:
             error = float(np.std(np.subtract(first.draws, second.draws), ddof=1))
+            error += first.unpaired_error + second.unpaired_error
             photos = _paired_margin(error, min(first.trials, second.trials))
         if same_seeds and len(first.seeds) == len(second.seeds):
             seeds = _seed_margin(np.subtract(first.seeds, second.seeds).tolist())
@@ -128,6 +132,7 @@ class Row(BaseModel):
     experiment: str
     control_id: str = ""  # of the row that stands beside this one
     variant: str = ""  # of a finished run
+    parent: str = ""  # and the digest of the run that it started from
     about: str = ""
     limits: list[str] = []  # known faults of this row
     seeds: list[int] = []
@@ -171,6 +176,10 @@ class Row(BaseModel):
     def is_control(self) -> bool:
         return METHODS[self.method].role == "control"
 
+    def is_copy_of(self, other: "Row") -> bool:
+        """A method that several experiments need stands in each."""
+        return (self.id, self.name, self.recipes) == (other.id, other.name, other.recipes)
+
     def minus(self, other: "Row", dataset: str, measure: str) -> Difference:
         first, second = self.scores[dataset][measure], other.scores[dataset][measure]
         return Difference.between(first, second, same_seeds=self.seeds == other.seeds)
@@ -186,10 +195,14 @@ class TestSet(BaseModel):
 
 
 def _command() -> str:
-    """The running command, with dataset folders by name, so that a shared file shows no local path."""
+    """The running command, with datasets by name, so that a shared file shows no local path."""
+    program = Path(sys.argv[0])
+    if program.stem != "eaan" and program.parts[-2:] != ("eaan", "__main__.py"):
+        return FROM_PYTHON
+    saved = {str(path): name for name, path in list_datasets().items()}
     words = [word for argument in sys.argv[1:] for word in argument.split("=", argument.startswith("--"))]
-    shown = (f"DATA/{Path(word).name}" if Path(word).is_absolute() else word for word in words if word != "--json")
-    return shlex.join(["eaan", *shown])
+    words = [saved.get(word, word) for word in words if word != "--json"]
+    return shlex.join(["eaan", *(f"DATA/{Path(word).name}" if Path(word).is_absolute() else word for word in words)])
 
 
 def _versions() -> dict[str, str]:
@@ -226,6 +239,12 @@ class Results(Stored):
 
     def experiments(self) -> list[str]:
         return list(dict.fromkeys(row.experiment for row in self.rows))
+
+
+def find_results(name: str) -> Path:
+    """The folder of results, by their name, their folder or their file."""
+    path = Path(name).expanduser()
+    return registry.find("results", path.parent if path.name == RESULTS and path.is_file() else name)
 
 
 def list_results() -> dict[str, Path]:

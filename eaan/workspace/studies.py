@@ -42,6 +42,7 @@ class Study(Stored):
     search: Literal["evolution", "random"]
     made_by: Provenance
     repeats: list[float] = []  # noqa: RUF012 (the unchanged settings' fitness on several seeds)
+    disclosure: str = ""  # what a reader of its verdict must know, such as that other designs were tried first
     winner: int | None = None  # the best individual of a finished search, which winner_folder holds as a run
 
 

@@ -5,7 +5,6 @@ so a page change would take several presses of Back to undo. Pages use this modu
 """
 
 import csv
-import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from eaan.figures.links import listed
 from eaan.ui.common.text import literal
 from eaan.ui.common.workarounds import replace_in_link
 
@@ -129,10 +129,10 @@ def linked(
     return key
 
 
-def linked_list(key: str, parameter: str, options: Sequence[str]) -> str:
+def linked_list(key: str, parameter: str, options: Sequence[str], default: Sequence[str] = ()) -> str:
     """Like `linked`, for a choice of any number of texts. The URL holds them as a row of CSV, under `parameter`."""
     place, state = _place(), st.session_state
-    values = state.get(key, place.values.get(key, []))
+    values = state.get(key, place.values.get(key, list(default)))
     if values != place.values.get(key):
         withdraw(parameter)
     wanted = asked(parameter)
@@ -140,9 +140,7 @@ def linked_list(key: str, parameter: str, options: Sequence[str]) -> str:
         names = next(csv.reader([wanted.replace("\r", " ").replace("\n", " ")]))
         values = [option_named(parameter, name, options, str, None) for name in names]
     state[key] = place.values[key] = [value for value in dict.fromkeys(values) if value in options]
-    row = io.StringIO()
-    csv.writer(row, lineterminator="").writerow(state[key])
-    show(parameter, row.getvalue())
+    show(parameter, "" if state[key] == list(default) else listed(state[key]))
     return key
 
 

@@ -12,6 +12,7 @@ from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.results import Results
 
 SHOWN = ["Gap to the control", "Score"]
+EVERY_RUN = "All of them"
 
 
 def _choose(top: DeltaGenerator) -> tuple[Results, str, str] | None:
@@ -26,10 +27,15 @@ def _choose(top: DeltaGenerator) -> tuple[Results, str, str] | None:
 
 
 def gaps() -> None:
-    if not (chosen := _choose(st.container(horizontal=True, vertical_alignment="bottom"))):
+    top = st.container(horizontal=True, vertical_alignment="bottom")
+    if not (chosen := _choose(top)):
         return
     results, dataset, view = chosen
-    show_chart(charts.gap_chart(results, dataset, view), "gap-chart")
+    means = charts.means_in(results, dataset, view)
+    under = top.selectbox("Under", list(means), key=url.linked("under", list(means)), width=230)
+    runs = {EVERY_RUN: results.rows} | {row.name: [row] for row in results.rows if row.control_id}
+    shown = top.selectbox("Runs", list(runs), key=url.linked("gap-of", list(runs)), width=170)
+    show_chart(charts.gap_chart(results, runs[shown], dataset, means[under]), "gap-chart")
     small(charts.GAP_NOTE)
     show_table(charts.drop_table(results, results.rows, dataset, view))
     show_source(results, dataset, results.rows)

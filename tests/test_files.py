@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from eaan.errors import DiskFull, InUse, NotOurs
+from eaan.experiments.cluster import Workers
 from eaan.files import claim, discard, new_file, replacing, write_text
 from eaan.manifest import Manifest
 
@@ -58,6 +60,13 @@ def test_inner_claims_go_with_the_outer_one_and_the_workspace_does_not(tmp_path,
         assert not (tmp_path / "scratch").exists()
     Manifest(tmp_path, "results").remove()
     assert {name for name, content in tree(tmp_path).items() if content} == {"home/jobs/job.json", "report.html"}
+
+
+def test_workers_write_under_the_commands_claim(tmp_path):
+    with claim(tmp_path / "out", "ablation"):
+        list(Workers(2).run(partial(write_text, text="{}"), [tmp_path / "out" / "units" / "one.json"]))
+    assert Manifest(tmp_path / "out", "ablation").remove() == 2
+    assert tree(tmp_path) == {}
 
 
 def test_a_manifest_reaches_nothing_outside_its_folder(tmp_path):

@@ -104,7 +104,12 @@ def test_an_export_holds_the_gallery_and_harms_no_file(pets, cli):
     assert joint["vector"].isna().tolist() == joint["x"].isna().tolist() == [False, False, True]
     np.testing.assert_array_equal(joint["vector"][1], embedded.query("joint", 1).vector)
     (other := pets.parent / "mine.parquet").write_text("mine")
-    for file, problem in ((other, "no earlier export"), (pets / "table.csv", r"ends in \.parquet")):
+    joint.assign(verdict="good").to_parquet(out)
+    for file, problem in (
+        (other, "no earlier export"),
+        (out, "has been changed"),
+        (pets / "table.csv", r"ends in \.parquet"),
+    ):
         with pytest.raises(EaanError, match=problem):
             export("pets", file, "vta-wgan")
     assert other.read_text() == "mine"

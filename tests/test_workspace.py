@@ -8,7 +8,9 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from typer.main import get_command
 
+from eaan.cli import app
 from eaan.data.archive import store_upload
 from eaan.data.description import open_description, save_description
 from eaan.data.options import ReadOptions
@@ -302,12 +304,26 @@ def test_a_released_job_knows_what_it_reads(cli, tmp_path, own_home, version):
     assert (job.runs, own(cli)["child"]["state"]) == ([project / "runs" / "parent"], "stopped")
 
 
-def test_a_refused_command_changes_nothing(cli, tmp_path):
-    (tmp_path / "outcomes.json").write_text("mine")
+WRITERS = [name for name, command in get_command(app).commands.items() if "out" in [one.name for one in command.params]]
+ARGUMENTS = {"report": [], "explain": [DOG, "a dog"], "label": ["built-in", "--labels=dog,cat"]}
+
+
+@pytest.mark.parametrize("command", [*WRITERS, "robustness --retrain"])
+def test_every_out_refuses_the_users_files_and_changes_nothing(cli, tmp_path, command):
+    for name in ("outcomes.json", "results.json", "mine.parquet"):
+        (tmp_path / name).write_text("mine")
     before = tree(tmp_path)
-    for command in ("evaluate", "evaluate --overwrite", "train", "ablate", "evolve", "robustness --retrain"):
-        assert "Choose" in cli(*command.split(), "built-in", "--out", ".").title()
-    assert tree(tmp_path) == before
+    for out in (".", "mine.parquet"):
+        refusal = cli(*command.split(), *ARGUMENTS.get(command, ["built-in"]), "--out", out)
+        assert refusal.startswith("Error:")
+        assert tree(tmp_path) == before
+
+
+def test_overwriting_results_spares_a_namesake_of_the_users(cli, tmp_path):
+    (tmp_path / "outcomes.json").write_text("mine")
+    for options in ([], ["--overwrite"]):
+        assert "outcomes.json exists" in cli("evaluate", "built-in", "--out", ".", *options)
+    assert tree(tmp_path) == {"outcomes.json": b"mine"}
 
 
 def test_a_dataset_passes_over_our_output_but_not_a_folder_with_a_stray_lock(tmp_path):

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 from eaan.files import claim, replacing
-from eaan.manifest import Manifest
 from eaan.workspace import registry
 from eaan.workspace.runs import WEIGHTS
 
@@ -15,9 +14,9 @@ def copy_parent(child: Path, parent: Path) -> None:
     """For whoever has claimed the child's folder."""
     if registry.is_built_in(parent):
         return
-    parent = parent.resolve()
-    for file in sorted(Manifest(parent, "run").files(), key=lambda file: file.name == WEIGHTS):  # those come last
-        copy = child / PARENT / file.relative_to(parent)
+    files = [file for file in parent.iterdir() if file.suffix in (".json", ".safetensors", ".py") and file.is_file()]
+    for file in sorted(files, key=lambda file: file.name == WEIGHTS):  # with those, the copy is whole
+        copy = child / PARENT / file.name
         if not copy.exists():
             with replacing(copy) as temporary:
                 shutil.copyfile(file, temporary)

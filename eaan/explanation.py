@@ -13,6 +13,7 @@ class PhraseMap:
     regions: np.ndarray  # (m, m) over the whole upright photo; sums to 1
     evidence: float  # how well the best regions answer the words; its scale is the run's own
     found: bool | None  # None where the run cannot tell
+    outline: np.ndarray | None = None  # bool, in the photo's shape; None until it has been traced
 
 
 @dataclass(frozen=True)

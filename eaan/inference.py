@@ -1,7 +1,9 @@
 """A loaded run: what `eaan.load` returns."""
 
+import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +13,7 @@ from PIL import Image
 
 from eaan.data.captions import all_words
 from eaan.data.dataset import Photo
-from eaan.data.phrases import noun_phrases
+from eaan.data.phrases import noun_phrases, split_side
 from eaan.device import device_lock
 from eaan.encoders.base import Inputs
 from eaan.encoders.downloads import fetch_all
@@ -20,19 +22,22 @@ from eaan.encoders.loading import text_encoder
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.errors import EaanError
 from eaan.explanation import Explanation, PhraseMap
-from eaan.inputs import ImageLike, caption_of, photo_of, several_captions, several_photos
+from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
 from eaan.model.applying import embed_features, match_scores
+from eaan.model.live import LiveNetwork
+from eaan.outlines.tracing import at_size
 from eaan.progress import Progress, quiet
 from eaan.workspace.runs import Run
 
 _BATCH = 16
+_RUNNER_UP = 1.0  # logits that a place's other names may be behind its best
 MAX_LABELS = 200  # in a list of the user's; each takes a pass of the text encoders
 
 
-class Model:
+class Model(LiveNetwork):
     def __init__(self, run: Run) -> None:
+        super().__init__(run.network(), run.config.encoders)
         self.run = run
-        self.network, self.encoders = run.network(), run.config.encoders
 
     @property
     def vocabulary(self) -> list[str]:
@@ -78,7 +83,8 @@ class Model:
         """Where the model looks in the photo and in the caption, how well they match, and a map for each phrase."""
         caption = caption_of(caption)
         named = [span.text for span in noun_phrases(caption)] if phrases else []
-        photo, texts = self._photo_features([photo_of(image)]), self._text_features([caption, *named])
+        photo = self._photo_features([photo_of(image)])
+        texts = self._text_features([caption, *(split_side(phrase)[0] for phrase in named)])
         words, cut = all_words(caption), self.words_cut(caption)
         with device_lock():
             text = texts.take(slice(1))
@@ -97,9 +103,49 @@ class Model:
     @torch.no_grad()
     def locate(self, image: ImageLike, text: str) -> PhraseMap:
         """Where the model looks for any words, and whether it finds them."""
-        photo, texts = self._photo_features([photo_of(image)]), self._text_features([caption_of(text)])
+        photo, texts = self._photo_features([photo_of(image)]), self._text_features([split_side(caption_of(text))[0]])
         with device_lock():
             return self._maps(photo, texts, [text])[0]
+
+    def segment(self, image: ImageLike, phrases: Sequence[str] | str) -> np.ndarray:
+        """A bool array (n, height, width) over the upright photo, at its full size. What is not found is empty.
+
+        Each phrase is outlined on its own, so masks can overlap.
+        """
+        texts, photo = several_captions(phrases), photo_of(image)
+        if len(texts) > MAX_LABELS:
+            raise EaanError(f"There are {len(texts):,} phrases; the limit is {MAX_LABELS}.")
+        size = full_size(image, photo)
+        masks = np.zeros((len(texts), *size[::-1]), bool)
+        for row, text in enumerate(texts):
+            if self.locate(photo, text).found is not False:
+                masks[row] = at_size(self.outline(photo, text), size)
+        return masks
+
+    def outlined(self, photo: Image.Image, found: Explanation) -> Explanation:
+        """With an outline for each phrase that may be in the photo."""
+        phrases = [
+            phrase if phrase.found is False else replace(phrase, outline=self.outline(photo, phrase.text))
+            for phrase in found.phrases
+        ]
+        return replace(found, phrases=phrases)
+
+    @torch.no_grad()
+    def name_place(self, image: ImageLike, x: float, y: float, count: int = 3) -> list[str]:
+        """The vocabulary's best words for a place, given as fractions of the photo's width and height."""
+        if not (self.vocabulary and self.network.points):
+            return []
+        photo, texts = self._photo_features([photo_of(image)]), self._vocabulary_features
+        with device_lock():
+            maps = self._maps(photo, texts, self.vocabulary)
+        row, column = (min(int(part * self.encoders.grid), self.encoders.grid - 1) for part in (y, x))
+
+        def logit_there(word: PhraseMap) -> float:
+            return word.evidence + math.log(max(word.regions[row, column] / word.regions.max(), 1e-30))
+
+        ranked = sorted((word for word in maps if word.found is not False), key=logit_there, reverse=True)
+        near_best = [word for word in ranked if logit_there(word) > logit_there(ranked[0]) - _RUNNER_UP]
+        return [word.text for word in _without_repeated_words(near_best)[:count]]
 
     @torch.no_grad()
     def suggest_labels(self, image: ImageLike, labels: Sequence[str] | None = None, count: int = 8) -> list[PhraseMap]:
@@ -132,24 +178,6 @@ class Model:
             PhraseMap(name, weights, evidence, None if threshold is None else evidence > threshold)
             for name, weights, evidence in maps
         ]
-
-    def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
-        return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()
-
-    def _photo_features(self, photos: Sequence[Image.Image]) -> Any:
-        """The network's own, on its device."""
-        fetch_all(self.encoders.hub_files)
-        inputs = {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
-        with device_lock():
-            return self.network.encode_photos(self._on_device(inputs))
-
-    def _text_features(self, texts: Sequence[str]) -> Any:
-        inputs = {role: encode_texts(spec, texts) for role, spec in self.encoders.text.items()}
-        with device_lock():
-            return self.network.encode_texts(self._on_device(inputs))
-
-    def _on_device(self, inputs: Inputs) -> Inputs:
-        return {role: encoded.to(self.network.device) for role, encoded in inputs.items()}
 
 
 def _without_repeated_words(ranked: Sequence[PhraseMap]) -> list[PhraseMap]:

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from eaan.data.captions import clean_caption
-from eaan.data.photos import PhotoSource, load_photo
+from eaan.data.photos import PhotoSource, load_photo, upright_size
 from eaan.errors import EaanError
 
 ImageLike = PhotoSource | os.PathLike[str] | np.ndarray | torch.Tensor
@@ -25,6 +25,13 @@ def photo_of(image: ImageLike) -> Image.Image:
     if not isinstance(image, str | os.PathLike | bytes | Image.Image):
         raise EaanError(f"A photo is a path, a file's bytes, a PIL image, an array or a tensor, not {_kind(image)}.")
     return load_photo(Path(image) if isinstance(image, os.PathLike) else image)
+
+
+def full_size(image: ImageLike, photo: Image.Image) -> tuple[int, int]:
+    """The width and height of an image when upright. `photo` is its `photo_of`, which may be smaller."""
+    if isinstance(image, np.ndarray | torch.Tensor):
+        return _from_pixels(image).size
+    return upright_size(Path(image) if isinstance(image, os.PathLike) else image, photo)
 
 
 def caption_of(caption: str) -> str:

@@ -30,6 +30,7 @@ LAYERS = [
     "workspace",
     "model",
     "encoders",
+    "outlines",
     "data",
 ]
 

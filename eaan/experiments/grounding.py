@@ -1,4 +1,4 @@
-"""Measures of the maps: where a phrase points, and whether an object is found."""
+"""Measures of the maps: where a phrase points, whether an object is found, and how well it is outlined."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,21 @@ import numpy as np
 
 from eaan.data.captions import text_key
 from eaan.data.dataset import Photo
+from eaan.data.masks import decode_masks
+from eaan.encoders.extraction import decode_unchanged
 from eaan.encoders.stacks import text_stack
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.methods import Method
 from eaan.metrics.pointing import inside, peak
 from eaan.metrics.resampling import percent
+from eaan.outlines.tracing import at_size
 from eaan.workspace.outcomes import Case
 
 LARGE = 0.1  # of the photo's area, for an object's largest box
 FALSE_ALARMS = 5  # the percentage of absent objects found, at which methods are compared
 FEWEST_ABSENT = 100
+LEAST_OUTLINED = 0.005  # of the photo's area, for all the masks of a phrase
+MOST_OUTLINED = 200  # photos; a second look at a crop cannot come from the feature cache
 
 
 def pointing(method: Method, test_set: EvaluationSet, details: Details) -> Measures:
@@ -89,3 +94,30 @@ def presence(method: Method, test_set: EvaluationSet, details: Details) -> Measu
         for name, (among, threshold) in cases.items()
         if among.any()
     }
+
+
+def outlines(method: Method, test_set: EvaluationSet, details: Details) -> Measures:
+    """The mean intersection over union of a phrase's outline with the dataset's masks for it."""
+    rows = [row for row, photo in enumerate(test_set.test) if any(one.masks for one in photo.phrases)][:MOST_OUTLINED]
+    if not (rows and method.outline and method.presence) or test_set.noise:
+        return {}
+    photos = [test_set.test[row] for row in rows]
+    texts = [phrase.text for photo in photos for phrase in photo.phrases]
+    own = np.split(np.arange(len(texts)), np.cumsum([len(photo.phrases) for photo in photos])[:-1])
+    evidence = method.presence(test_set.features(method.encoders, photos)[0], text_stack(method.encoders, texts), own)
+    objects, overlap, overlap_found = np.zeros((3, len(photos)))
+    for index, (photo, scores) in enumerate(zip(photos, evidence, strict=True)):
+        pixels = decode_unchanged(photo)
+        for phrase, score in zip(photo.phrases, scores, strict=True):
+            true = decode_masks(phrase.masks, pixels.size)
+            if true.mean() <= LEAST_OUTLINED:
+                continue
+            traced = at_size(method.outline(pixels, phrase.text), pixels.size)
+            iou = (true & traced).sum() / (true | traced).sum()
+            objects[index] += 1
+            overlap[index] += iou
+            overlap_found[index] += iou if method.threshold is None or score > method.threshold else 0
+    if not objects.any():
+        return {}
+    weights = test_set.resamples()[:, rows]
+    return {"IoU": percent(weights, overlap_found, objects), "IoU, found or not": percent(weights, overlap, objects)}

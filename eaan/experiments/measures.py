@@ -7,7 +7,7 @@ import numpy as np
 
 from eaan.encoders.stacks import text_stack
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
-from eaan.experiments.grounding import pointing, presence
+from eaan.experiments.grounding import outlines, pointing, presence
 from eaan.experiments.labelling import classification, probed_splits, tagging
 from eaan.experiments.methods import Method
 from eaan.metrics.bleu import bleu_4
@@ -34,7 +34,7 @@ def measure(
     if method.write:
         written = method.write(test_set.features(method.encoders, test_set.test)[0])
         found["BLEU-4"] = bleu_4(written, [photo.captions for photo in test_set.test], test_set.resamples())
-    for more in (near_misses, pointing, presence):
+    for more in (near_misses, pointing, presence, outlines):
         found |= more(method, test_set, details)
     return found
 

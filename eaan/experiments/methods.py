@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from eaan.baselines.base import Baseline, Embed, PooledPairs
@@ -15,6 +16,7 @@ from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.model import attention
 from eaan.model.applying import Chosen, OfPair, embed_features, for_each_pair, for_each_photo, presence_scores
+from eaan.model.live import LiveNetwork
 from eaan.model.network import Network
 from eaan.workspace.runs import Run
 
@@ -34,6 +36,7 @@ class Method:
     table: Callable[[Stack, Stack], np.ndarray] | None = None  # (photos, texts): it retrieves by these, not by cosine
     regions_by_spelling: Callable[[Stack, Sequence[str], Chosen], list[np.ndarray]] | None = None  # with no encoder
     write: Callable[[Stack], list[str]] | None = None  # a caption for each photo
+    outline: Callable[[Image.Image, str], np.ndarray] | None = None  # of a phrase on a photo
 
 
 def of_network(network: Network, encoders: Encoders, attend: bool = True) -> Method:
@@ -54,6 +57,7 @@ def of_network(network: Network, encoders: Encoders, attend: bool = True) -> Met
         attend and network.weighs_evidence,
         per_photo(lambda photo, texts: network.attention(photo, texts).regions) if points else None,
         partial(presence_scores, network) if points else None,
+        outline=LiveNetwork(network, encoders).outline if points else None,
     )
 
 

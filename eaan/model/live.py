@@ -1,0 +1,64 @@
+"""A network with its frozen encoders, applied to photos and texts as they come. `applying.py` is for cached ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch.nn import functional as F
+
+from eaan.data.phrases import split_side
+from eaan.device import device_lock
+from eaan.encoders.base import Inputs
+from eaan.encoders.downloads import fetch_all
+from eaan.encoders.live import encode_photos, encode_texts
+from eaan.encoders.spec import Encoders
+from eaan.model.network import Network
+from eaan.outlines.sides import one_side
+from eaan.outlines.tracing import trace_outline
+
+AFFINITY_TEMPERATURE = 0.08  # of the softmax by which regions that look alike share their logits
+
+
+class LiveNetwork:
+    def __init__(self, network: Network, encoders: Encoders) -> None:
+        self.network, self.encoders = network, encoders
+
+    def outline(self, photo: Image.Image, phrase: str) -> np.ndarray:
+        """The pixels of what the phrase names, whether or not it is found. See `trace_outline`."""
+        thing, side = split_side(phrase)
+        mask = trace_outline(photo, lambda view: self._shared_logits(view, thing))
+        return one_side(mask, side) if side else mask
+
+    @torch.no_grad()
+    def _shared_logits(self, photo: Image.Image, text: str) -> np.ndarray:
+        """The logarithm of the text's attention, averaged among regions that look alike: (m, m)."""
+        inputs, texts = self._photo_inputs([photo]), self._text_features([text])
+        with device_lock():
+            regions = self.network.attention(self.network.encode_photos(self._on_device(inputs)), texts).regions.cpu()
+        tokens = next(iter(inputs.values())).on_grid(self.encoders.grid).tokens[0]
+        appearance = F.normalize(tokens - tokens.mean(0))
+        affinity = (appearance @ appearance.T / AFFINITY_TEMPERATURE).softmax(1)
+        return self._on_grid(affinity @ regions[0].clamp(min=1e-30).log())[0]
+
+    def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
+        return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()
+
+    def _photo_inputs(self, photos: Sequence[Image.Image]) -> Inputs:
+        fetch_all(self.encoders.hub_files)
+        return {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
+
+    def _photo_features(self, photos: Sequence[Image.Image]) -> Any:
+        """The network's own, on its device."""
+        inputs = self._photo_inputs(photos)
+        with device_lock():
+            return self.network.encode_photos(self._on_device(inputs))
+
+    def _text_features(self, texts: Sequence[str]) -> Any:
+        inputs = {role: encode_texts(spec, texts) for role, spec in self.encoders.text.items()}
+        with device_lock():
+            return self.network.encode_texts(self._on_device(inputs))
+
+    def _on_device(self, inputs: Inputs) -> Inputs:
+        return {role: encoded.to(self.network.device) for role, encoded in inputs.items()}

@@ -1,0 +1,113 @@
+"""A phrase's outline: its map, a second look at a small thing, the photo's edges, and no specks.
+
+The constants were chosen on the validation split of COCO's masks.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage, special
+
+from eaan.outlines.edges import colour_graph, diffused, resized, with_area
+
+SIDE = 512  # an outline's longer side
+FLAT_RANGE = 0.5  # of logits
+LEAST_RANGE = 4.0  # a thing that fills the view gives a flatter map, and more of that lies inside it
+INSIDE, STEEPNESS = 0.68, 20.0  # on a map that is scaled from 0 to 1
+LARGEST_CROP = 0.65  # of the photo's area; a larger one shows little more
+CROP_WEIGHT = 0.6  # of the second look, beside the first
+COARSE, FINE = 64, 192  # the sides at which a map is filtered
+SPECK, HOLE = 0.03, 0.1  # of the largest part, and of the whole area
+
+Look = Callable[[Image.Image], np.ndarray]  # a photo to the phrase's logits over it, (m, m)
+Box = tuple[float, float, float, float]  # left, top, right, bottom, as fractions
+
+
+def outline_size(photo: Image.Image) -> tuple[int, int]:
+    width, height = (max(1, round(length * SIDE / max(photo.size))) for length in photo.size)
+    return width, height
+
+
+def trace_outline(photo: Image.Image, look: Look) -> np.ndarray:
+    """A bool array of `outline_size`, which is empty where attention is nearly uniform."""
+    size, logits = outline_size(photo), look(photo)
+    if np.ptp(logits) < FLAT_RANGE:
+        return np.zeros(size[::-1], bool)
+    level = _scaled(logits, size)
+    left, top, right, bottom = _crop_around(level)
+    if (right - left) * (bottom - top) > LARGEST_CROP * level.size:
+        return _tidied(_along_edges(level, photo))
+
+    crop = photo.resize(
+        with_area((right - left, bottom - top), SIDE // 2),
+        Image.Resampling.BICUBIC,
+        box=tuple(np.divide((left, top, right, bottom), size * 2) * (photo.size * 2)),
+    )
+    closer = _scaled(look(crop), (right - left, bottom - top))
+    both = CROP_WEIGHT * closer + (1 - CROP_WEIGHT) * level[top:bottom, left:right]
+    mask = np.zeros(level.shape, bool)
+    mask[top:bottom, left:right] = _along_edges(both / both.max(), crop)
+    return _tidied(mask)
+
+
+def _scaled(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """At this size, and 1 at the peak."""
+    enlarged = resized(logits, size, smooth=True)
+    return 1 - (enlarged.max() - enlarged) / max(np.ptp(enlarged), LEAST_RANGE)
+
+
+def _crop_around(level: np.ndarray) -> tuple[int, int, int, int]:
+    """The strong parts of a map, with enough around them to tell what they are: left, top, right, bottom."""
+    parts, _ = ndimage.label(level > 0.65)
+    rows, columns = np.nonzero(np.isin(parts, np.unique(parts[level > 0.8])))
+    low, high = np.array([columns.min(), rows.min()]), np.array([columns.max(), rows.max()]) + 1
+    size = np.array(level.shape[::-1])
+    extent = np.maximum(1.15 * (high - low) + 0.12 * size, 0.3 * size)
+    extent = np.minimum(np.maximum(extent, extent.max() / 1.5), size)  # the encoders squash it square
+    start = np.clip((low + high - extent) / 2, 0, size - extent)
+    left, top = np.floor(start).astype(int).tolist()
+    right, bottom = np.minimum(np.ceil(start + extent), size).astype(int).tolist()
+    return left, top, right, bottom
+
+
+def _along_edges(level: np.ndarray, photo: Image.Image) -> np.ndarray:
+    """The coarse pass moves the boundary to the object's edge, and the fine one draws it."""
+    coarse, fine = with_area(photo.size, COARSE), with_area(photo.size, FINE)
+    inside = special.expit(STEEPNESS * (resized(level, coarse) - INSIDE))
+    inside = diffused(inside, colour_graph(photo, coarse, (1, 2, 4)), rounds=16)
+    inside = special.expit(STEEPNESS * (resized(inside / inside.max(), fine) - 0.45))
+    inside = diffused(inside, colour_graph(photo, fine, (1, 3)), rounds=6)
+    return resized(ndimage.gaussian_filter(inside, 0.7), level.shape[::-1]) > 0.5
+
+
+def _tidied(mask: np.ndarray) -> np.ndarray:
+    """Without specks, and with small holes filled, such as a dog's eyes and nose."""
+    parts, _ = ndimage.label(mask)
+    areas = np.bincount(parts[mask], minlength=1)
+    mask = mask & (areas >= SPECK * areas.max())[parts]
+    gaps, _ = ndimage.label(~mask)
+    is_hole = np.bincount(gaps.ravel()) < HOLE * mask.sum()
+    is_hole[np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])] = False
+    return mask | is_hole[gaps]
+
+
+def at_size(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """An outline at another width and height, without steps along its edge."""
+    smooth = ndimage.gaussian_filter(mask * np.uint8(255), 0.8, mode="nearest")
+    return np.asarray(Image.fromarray(smooth).resize(size, Image.Resampling.BILINEAR)) > 127
+
+
+def bounding_box(mask: np.ndarray) -> Box | None:
+    if not mask.any():
+        return None
+    rows, columns = ndimage.find_objects(mask.astype(np.uint8))[0]
+    height, width = mask.shape
+    return columns.start / width, rows.start / height, columns.stop / width, rows.stop / height
+
+
+def innermost_point(mask: np.ndarray) -> tuple[float, float]:
+    """The point furthest inside, as fractions x, y."""
+    depth = ndimage.distance_transform_edt(np.pad(mask[::2, ::2], 1))[1:-1, 1:-1]
+    row, column = divmod(int(depth.argmax()), depth.shape[1])
+    return (column + 0.5) / depth.shape[1], (row + 0.5) / depth.shape[0]

@@ -61,6 +61,15 @@ def load_photo(source: PhotoSource, name: str = "") -> Image.Image:
         return plain(image)
 
 
+def upright_size(source: PhotoSource, loaded: Image.Image) -> tuple[int, int]:
+    """The width and height of a photo before `load_photo` reduced it to `loaded`."""
+    with opened(source) as (image, size):
+        longer, shorter = max(size), min(size)
+        if loaded.width != loaded.height:  # some formats state their size as stored, and some as turned
+            return (longer, shorter) if loaded.width > loaded.height else (shorter, longer)
+        return (size[1], size[0]) if orientation(image) > 4 else size
+
+
 @contextmanager
 def opened(
     source: PhotoSource, name: str = "", max_pixels: int = MAX_PIXELS

@@ -171,7 +171,7 @@ def split_negation(text: str) -> tuple[str, list[str]]:
     classes = _classes(texts)
     denied = {phrase.negation: phrase for phrase in _ranges(texts, classes) if phrase.negation is not None}
     for quality in _NEGATED_QUALITY.finditer(classes):
-        denied.setdefault(quality.start(), _Range(*quality.span(1), quality.start()))
+        denied.setdefault(quality.start(), _Range(quality.start(1), quality.end(1), quality.start()))
     kept, end = "", 0
     for negation, phrase in sorted(denied.items()):
         if negation and texts[negation - 1] in ("with", "but", "and"):  # a street with no cars

@@ -15,9 +15,7 @@ from eaan.data.captions import all_words
 from eaan.data.dataset import Photo
 from eaan.data.phrases import noun_phrases, split_side
 from eaan.device import device_lock
-from eaan.encoders.base import Inputs
 from eaan.encoders.downloads import fetch_all
-from eaan.encoders.live import encode_photos, encode_texts
 from eaan.encoders.loading import text_encoder
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.errors import EaanError

@@ -1,0 +1,78 @@
+"""Outlines from arrays, and `segment` on a real run."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageDraw
+
+import eaan
+from eaan.home import ASSETS
+from eaan.outlines.sides import one_side
+from eaan.outlines.tracing import at_size, bounding_box, outline_size, trace_outline
+
+IMAGES = ASSETS / "gallery" / "images"
+RED = (200, 30, 30)
+
+
+def triangle(corners):
+    """A red triangle with a dark eye on green, a red speck beside it, and the triangle's true mask."""
+    photo, true = Image.new("RGB", (600, 400), (60, 140, 70)), Image.new("1", (600, 400))
+    ImageDraw.Draw(true).polygon(corners, fill=1)
+    photo.paste(RED, mask=true)
+    ImageDraw.Draw(photo).circle(np.mean(corners, axis=0).tolist(), 5, fill="black")
+    ImageDraw.Draw(photo).circle((560, 40), 5, fill=RED)
+    return photo, np.asarray(true)
+
+
+def redness(view):
+    """Logits on a coarse grid, as a model gives them."""
+    red = (np.abs(np.asarray(view, int) - RED).max(-1) < 40).astype(np.float32)
+    return 6 * np.asarray(Image.fromarray(red).resize((9, 9), Image.Resampling.BOX)) ** 0.5
+
+
+def iou(first, second):
+    return (first & second).sum() / (first | second).sum()
+
+
+@pytest.mark.parametrize(
+    ("corners", "looks"), [([(40, 380), (300, 20), (560, 360)], 1), ([(100, 300), (140, 230), (190, 310)], 2)]
+)
+def test_an_outline_follows_the_edges_and_a_small_thing_gets_a_second_look(corners, looks):
+    photo, true = triangle(corners)
+    views = []
+    outline = at_size(trace_outline(photo, lambda view: views.append(view) or redness(view)), photo.size)
+    assert iou(outline, true) > 0.9
+    x, y = np.mean(corners, axis=0).astype(int)
+    assert (outline[y, x], outline[40, 560], len(views)) == (True, False, looks)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (90, 400)])
+def test_any_shape_is_outlined_and_a_flat_map_is_not(size):
+    photo, peaked = Image.new("RGB", size), np.pad([[9.0]], 2)
+    assert trace_outline(photo, lambda view: peaked).shape == outline_size(photo)[::-1]
+    assert bounding_box(trace_outline(photo, lambda view: 0 * peaked)) is None
+
+
+def test_left_and_right_are_told_apart_even_where_they_touch():
+    left, right, bridge = np.zeros((3, 100, 200), bool)
+    left[20:90, 10:50], right[10:90, 70:180], bridge[50:60, 50:70] = True, True, True
+    for both in (left | right, left | bridge | right):
+        assert iou(one_side(both, "left"), left) > 0.9
+        assert iou(one_side(both, "right"), right) > 0.9
+    assert np.array_equal(one_side(left, "left"), left)  # one thing, on that side of the photo
+
+
+def test_segment_gives_masks_of_the_upright_photo_at_its_full_size():
+    model, giraffes = eaan.load(), Image.open(IMAGES / "two-giraffes.webp").convert("RGB")
+    left, right, absent = model.segment(giraffes, ["the left giraffe", "the giraffe on the right", "a tractor"])
+    assert left.shape == giraffes.size[::-1]
+    assert (left.dtype, absent.any()) == (bool, False)
+    assert min(left.mean(), right.mean()) > 0.02
+
+    large, exif = giraffes.resize((5 * giraffes.width, 5 * giraffes.height)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    large.transpose(Image.Transpose.ROTATE_90).save(file := io.BytesIO(), "JPEG", exif=exif)
+    (turned,) = model.segment(file.getvalue(), "the left giraffe")
+    assert turned.shape == large.size[::-1]
+    assert iou(turned[2::5, 2::5], left) > 0.7

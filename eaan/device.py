@@ -2,6 +2,7 @@
 
 import logging
 import os
+import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,13 @@ def best_device() -> torch.device:
     return _choose(os.environ.get("EAAN_DEVICE", ""))[0]
 
 
+def device_title() -> str:
+    device = best_device()
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "the CPU" if device == CPU else f"the GPU ({device.type.upper()})"
+
+
 def device_warning() -> str:
     """Why the machine's GPU is not used, or nothing."""
     return _choose(os.environ.get("EAAN_DEVICE", ""))[1]
@@ -42,6 +50,8 @@ def _choose(name: str) -> tuple[torch.device, str]:
             raise EaanError(f"EAAN_DEVICE is {name!r}, which cannot be used: {problem}. Unset it, or set it to cpu.")
         return torch.device(name), ""
     accelerator = torch.accelerator.current_accelerator(check_available=True) or CPU
+    if accelerator == CPU and _has_nvidia_card():  # torch was built without CUDA, or for a newer driver
+        accelerator = torch.device("cuda")
     if problem := _problem(accelerator):
         warning = (
             f"Using the CPU, because torch {torch.__version__} cannot compute on this machine's GPU: {problem}. "
@@ -50,6 +60,16 @@ def _choose(name: str) -> tuple[torch.device, str]:
         logging.getLogger("eaan").warning(warning)
         return CPU, warning
     return accelerator, ""
+
+
+def _has_nvidia_card() -> bool:
+    """Whether the driver lists one that the user has not hidden."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    try:
+        return subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=10).stdout.startswith(b"GPU")
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _problem(device: torch.device | str) -> str:

@@ -37,6 +37,20 @@ def test_a_gpu_that_cannot_compute_gives_way_to_the_cpu(monkeypatch, caplog):
     assert "Using the CPU" in caplog.text and "no kernel image" in caplog.text
 
 
+@pytest.mark.parametrize(("visible", "told"), [("0", True), ("", False)])
+def test_a_gpu_that_torch_does_not_see_is_named(monkeypatch, tmp_path, visible, told):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: An imitation'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.delenv("EAAN_DEVICE")
+    monkeypatch.setattr(device, "_choose", cache(device._choose.__wrapped__))
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda check_available: None)
+    monkeypatch.setattr(device, "_problem", lambda one: "" if one == device.CPU else "Torch not compiled with CUDA")
+    assert device.device_title() == "the CPU"
+    assert ("not compiled with CUDA" in device.device_warning()) == told
+
+
 @pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta"])
 def test_a_bad_device_gets_a_message(monkeypatch, name):
     monkeypatch.setenv("EAAN_DEVICE", name)

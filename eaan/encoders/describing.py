@@ -17,11 +17,16 @@ def describe(kind: str, location: str, modality: Modality, progress: Progress) -
     return _measured(DESCRIBERS[kind](location, modality), progress)
 
 
-def describe_anchor(kind: str, location: str, progress: Progress) -> EncoderPair:
+def towers_of(kind: str, location: str) -> tuple[EncoderSpec, EncoderSpec]:
+    """From the configuration alone, so that most unfit models are refused before their weights are downloaded."""
     if kind == "hf":
         transformers_models.require_two_towers(location)
     photo = DESCRIBERS[kind](location, "photo").model_copy(update={"tokens": "aligned"})
-    text = without_words(DESCRIBERS[kind](location, "text"))
+    return photo, without_words(DESCRIBERS[kind](location, "text"))
+
+
+def describe_anchor(kind: str, location: str, progress: Progress) -> EncoderPair:
+    photo, text = towers_of(kind, location)
     pair = EncoderPair(_measured(photo, progress), _measured(text, progress))
     if not pair.photo.pooled_dim == pair.photo.token_dim == pair.text.pooled_dim:
         raise UnfitModel(photo.title, "its regions, its photo vector and its text vector differ in size")

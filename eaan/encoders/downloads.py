@@ -61,7 +61,7 @@ def fetch_all(wanted: Iterable[HubFiles], progress: Progress = quiet) -> None:
     sizes = {files: sum(file.size or 0 for file in found) for files, found in described.items()}
     queue = sorted(sizes, key=sizes.__getitem__)
     meter = _Meter(sum(sizes.values()), progress)
-    if meter.total_megabytes:
+    if meter.total_megabytes > 1:  # not for a look at a model's configuration
         titles = ", ".join(files.title for files in queue)
         notice = f"Downloading {titles} ({meter.total_megabytes:,} MB) to {constants.HF_HUB_CACHE}. This happens once."
         print(notice, file=sys.stderr)
@@ -129,7 +129,7 @@ class _Meter:
     """Bytes in, megabytes out."""
 
     def __init__(self, total_bytes: int, progress: Progress) -> None:
-        self.total_megabytes, self.progress = round(total_bytes / 1e6), progress
+        self.total_megabytes, self.progress = max(1, round(total_bytes / 1e6)), progress
         self.stage, self.finished_bytes, self.arrived_bytes = "", 0, 0
         self.printed_at = time.monotonic()
 
@@ -140,8 +140,7 @@ class _Meter:
     def add(self, size: int) -> None:
         self.arrived_bytes += size
         done = round((self.finished_bytes + self.arrived_bytes) / 1e6)
-        if self.total_megabytes:
-            self.progress(self.stage, done, self.total_megabytes)
+        self.progress(self.stage, done, self.total_megabytes)
         if self.progress is quiet and time.monotonic() - self.printed_at > 5:
             self.printed_at = time.monotonic()
             print(f"Downloaded {done:,} of {self.total_megabytes:,} MB", file=sys.stderr)

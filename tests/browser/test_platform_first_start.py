@@ -47,7 +47,7 @@ def test_a_download_fails_is_retried_and_ends_while_the_pages_stay_usable(first_
     expect(main.locator("img").first).to_be_visible()
     go(page, "Attention")
     page.get_by_role("button", name="Retry the download").click()
-    expect(main.get_by_text(re.compile(r"Downloading MiniLM-L6: 0 of [\d,]+ MB"))).to_be_visible()
+    expect(main.get_by_text(re.compile(r"Downloading MiniLM.*: 0 of [\d,]+ MB"))).to_be_visible()
     main.get_by_role("button", name="Stop").click()
     expect(main.get_by_text("is stopped")).to_be_visible()
     page.get_by_role("button", name="Retry the download").click()
@@ -64,7 +64,7 @@ def test_a_download_fails_is_retried_and_ends_while_the_pages_stay_usable(first_
     expect(main.get_by_text("Downloading")).to_have_count(0)
     hub.faults[SIGLIP2] = ["silent"]
     other.goto(url)  # a visitor of the default run, whose largest encoder never arrives
-    expect(other.get_by_text("Asking the model hub")).to_be_visible()
+    expect(other.get_by_text("Looking up the model")).to_be_visible()
     expect(other.get_by_text("small runs such as vta-wgan")).to_be_visible()
     expect(other.get_by_test_id("stMain").locator("img").first).to_be_visible()
     expect(page.get_by_test_id("stException")).to_have_count(0)

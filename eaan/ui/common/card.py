@@ -41,6 +41,9 @@ def _evaluation(run: Run) -> _Scored | None:
 
 def _about(run: Run) -> str:
     config, summary = run.config, run.summary
+    if not config.trained:
+        alone = f"{config.encoders.titles} alone, as it was pretrained; {config.settings.dim} dimensions."
+        return " ".join([alone, *run.limits()])
     data = " + ".join(record.name for record in config.data)
     start = f"Started from {config.parent.name}, and trained" if config.parent else "Trained"
     sentences = [

@@ -14,7 +14,7 @@ from eaan.data.dataset import Dataset
 from eaan.errors import EaanError
 from eaan.model.settings import Settings
 from eaan.training.selection import choose_photos
-from eaan.ui.common import files, jobs, starting
+from eaan.ui.common import backbones, files, jobs, starting
 from eaan.ui.common.access import read_only
 from eaan.ui.common.text import errors_shown, small
 from eaan.workspace import registry
@@ -27,15 +27,19 @@ Options = Callable[[Sequence[Dataset]], list[str]]  # refuses what cannot run on
 def _evaluate() -> Options:
     known = list_runs()
     chosen = [name for name in [st.session_state.get("run")] if name in known]
-    names = st.multiselect("Runs to score", list(known), chosen)
+    names = st.multiselect("Runs to score", list(known), chosen, accept_new_options=True, help=backbones.RUN_HELP)
 
     def options(datasets: Sequence[Dataset]) -> list[str]:
         from eaan.experiments.evaluation import sets_for
 
         if not names:
             raise EaanError("Choose a run to score.")
-        sets_for([files.run(known[name]) for name in names], datasets, None)
-        return [f"--run={known[name]}" for name in names]
+        folders = [known[name] for name in names if name in known]
+        pretrained = [backbones.tidied(name) for name in names if name not in known]
+        for name in pretrained:
+            backbones.check({"anchor": name})
+        sets_for([files.run(folder) for folder in folders], datasets, None)
+        return [f"--run={run}" for run in (*folders, *pretrained)]
 
     return options
 
@@ -58,15 +62,18 @@ def _ablate() -> Options:
     with st.container(horizontal=True):
         seeds = st.number_input("Seeds", 1, 100, 3, help="How often each row is trained.", width=160)
         steps = st.number_input("Most steps", 10, 1_000_000, None, 100, placeholder="By the data", width=200)
+    changes = backbones.choose(Settings())
 
     def options(datasets: Sequence[Dataset]) -> list[str]:
         if not parts:
             raise EaanError("Choose a part to run.")
         if parts == ["corrupted"] and not any(data.label_counts for data in datasets):
             raise EaanError("The part corrupted is scored by classification, and the data has no labels.")
+        backbones.check(changes)
         choose_photos(datasets, Settings())
         prepare_sets(datasets, set(), None)
-        return [*(f"--part={part}" for part in parts), f"--seeds={seeds}", *([f"--steps={steps}"] if steps else [])]
+        chosen = [f"--part={part}" for part in parts] + [f"--set={name}={value}" for name, value in changes.items()]
+        return [*chosen, f"--seeds={seeds}", *([f"--steps={steps}"] if steps else [])]
 
     return options
 

@@ -1,36 +1,31 @@
-"""Encoders download and models load behind the page, once for all visitors."""
+"""Models load behind the page, once for all visitors."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import streamlit as st
 from PIL import Image
 
-from eaan.encoders.downloads import HubFiles, missing
 from eaan.errors import EaanError, NotReady
+from eaan.ui.common import fetching
 from eaan.ui.common.access import read_only
-from eaan.ui.common.text import errors_shown, literal, show_error
-from eaan.workspace.fetching import fetch_target, start_fetch
-from eaan.workspace.jobs import Job, find_job, stop_job
-from eaan.workspace.runs import Run, find_run
+from eaan.ui.common.text import errors_shown, literal
+from eaan.workspace.runs import Run
 
 if TYPE_CHECKING:
     from eaan.inference import Model
 
-_SMALL_RUN = "vta-wgan"
 _LOADER = ThreadPoolExecutor(1, "model-loader")  # it gets a run only once the run's encoders are on disk
-_fetched: set[Path] = set()  # the jobs that this server has started: an earlier server's failure is tried again
-_device_warning = ""
+_device = SimpleNamespace(title="", warning="")  # asking for them takes torch
 
 
 def _load(run: Run) -> "Model":
-    from eaan.device import device_warning
+    from eaan.device import device_title, device_warning
     from eaan.inference import Model
 
-    global _device_warning
-    _device_warning = device_warning()
+    _device.title, _device.warning = device_title(), device_warning()
     model = Model(run)
     model.explain(Image.new("RGB", (32, 32)), "a photo")  # loads the encoders
     return model
@@ -39,10 +34,6 @@ def _load(run: Run) -> "Model":
 @lru_cache(maxsize=8)
 def _loading(run: Run) -> Future["Model"]:
     return _LOADER.submit(_load, run)
-
-
-def _missing(run: Run) -> list[HubFiles]:
-    return missing(run.config.encoders.hub_files)
 
 
 def _why_barred(run: Run) -> str:
@@ -60,7 +51,7 @@ def _why_barred(run: Run) -> str:
 
 def load_behind(run: Run) -> Future["Model"] | None:
     """The run's model, unless it is barred or not downloaded. A load that failed is tried again."""
-    if _why_barred(run) or _missing(run):
+    if _why_barred(run) or fetching.missing_files(run):
         return None
     loading = _loading(run)
     if loading.done() and loading.exception():
@@ -75,8 +66,8 @@ def model(run: Run) -> "Model":
         reason = _why_barred(run)
         if reason:
             raise EaanError(reason)
-        _fetch_job(run)
-        titles = " and ".join(files.title for files in _missing(run))
+        fetching.job_for(run)
+        titles = " and ".join(files.title for files in fetching.missing_files(run))
         raise NotReady(f"This will appear after the download of {titles}.")
     if not loading.done():
         with st.spinner(literal(f"Loading {run.config.encoders.titles}"), show_time=True):
@@ -84,53 +75,18 @@ def model(run: Run) -> "Model":
     return loading.result()
 
 
-def _fetch_job(run: Run) -> Job:
-    """The download, started if need be. One that failed or was stopped stays so until somebody asks again."""
-    target = fetch_target(run)
-    job = find_job(target)
-    if job is None or job.state == "done" or target not in _fetched:
-        _fetched.add(target)
-        return job if job and job.state == "running" else start_fetch(run)
-    return job
-
-
 def status(run: Run) -> None:
-    """Start the download of the run's encoders if it is needed, and show it. When it ends, the page is drawn again."""
+    """Start the download of the run's encoders if it is needed, and show it."""
     with st.container(), errors_shown():  # always there, so that the page below keeps its place
-        if _device_warning:
-            st.caption(literal(_device_warning))
+        if _device.warning:
+            st.caption(literal(_device.warning))
         reason = _why_barred(run)
         if reason:
             st.caption(literal(reason))
-        if reason or not _missing(run):
-            return
-        job = _fetch_job(run)
-        if job.state == "running":
-            _progress(run)
-            return
-        if job.error:
-            show_error(job.error)
-        else:
-            st.info("The download of this run's encoders is stopped.")
-        if job.error or not read_only():
-            st.button("Retry the download", on_click=start_fetch, args=(run,), icon=":material/refresh:")
+        elif fetching.missing_files(run):
+            fetching.show_download(run)
 
 
-@st.fragment(run_every=1)
-def _progress(run: Run) -> None:
-    job = find_job(fetch_target(run))
-    if job is None or job.state != "running" or not _missing(run):
-        st.rerun()
-    note = "This happens once, and the examples work meanwhile."
-    if not _missing(find_run(_SMALL_RUN)):
-        note = f"This happens once. The examples work meanwhile, and so do small runs such as {_SMALL_RUN}."
-    label = "Asking the model hub for this run's encoders"
-    if job.total:
-        label = f"{job.stage.removesuffix(' (MB)')}: {job.done:,} of {job.total:,} MB in all"
-    with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(job.fraction, literal(label))
-            if not read_only() and st.button("Stop", key="stop-fetch", icon=":material/stop:"):
-                stop_job(job.target)
-                st.rerun()
-        st.caption(f"{note} The app needs up to 4 GB of memory.")
+def device_in_use() -> str:
+    """Nothing, until a model has been loaded."""
+    return _device.title

@@ -12,7 +12,7 @@ from eaan.errors import EaanError
 from eaan.model.settings import Settings
 from eaan.model.variants import VARIANTS, canonical, variant_settings
 from eaan.training.selection import choose_photos
-from eaan.ui.common import files, jobs
+from eaan.ui.common import backbones, files, jobs
 from eaan.workspace import registry
 from eaan.workspace.datasets import list_datasets
 from eaan.workspace.names import is_taken, slug
@@ -64,6 +64,7 @@ def start_training(
 ) -> None:
     """Fine-tune the run in the folder `origin`, or train the variant of that name. The Train page then shows it."""
     out, changes = new_folder("runs", name), changes or {}
+    backbones.check(changes)
     read_trainable(data, settings_of(origin).changed(**changes))
     options = [f"--from={origin}" if isinstance(origin, Path) else f"--variant={origin}", f"--seed={seed}"]
     options += [f"--set={setting}={value}" for setting, value in changes.items()]

@@ -11,7 +11,7 @@ from eaan.errors import EaanError
 from eaan.figures.setting_words import words_for
 from eaan.model.settings import Settings
 from eaan.model.variants import variant_settings
-from eaan.ui.common import jobs, starting
+from eaan.ui.common import backbones, jobs, starting
 from eaan.ui.common.text import errors_shown
 from eaan.workspace import registry
 from eaan.workspace.jobs import find_job
@@ -50,6 +50,7 @@ def start_form() -> None:
     with st.form("evolve", border=False), errors_shown():
         with st.container(horizontal=True):
             data, name = starting.choose_data(), st.text_input("Name", "my-study")
+        changes = backbones.choose(settings)
         with st.container(horizontal=True):
             chosen = {
                 "variant": variant,
@@ -65,9 +66,12 @@ def start_form() -> None:
             from eaan.experiments.evolution import plan_study  # here, since it brings torch along
 
             folder, genes = starting.new_folder("studies", name), genes_in(edited)
+            backbones.check(changes)
+            settings = settings.changed(**changes)
             plan_study(starting.read_trainable(data, settings), settings, variant, genes, fitness=fitness)
             options = [f"--{key}={value}" for key, value in (chosen | {"fitness": fitness}).items() if value]
             options += ["--genes=paper", *(f"--gene={name}={genes.get(name, 'off')}" for name in PAPER_GENES | genes)]
+            options += [f"--set={setting}={value}" for setting, value in changes.items()]
             if compare:
                 options.append("--compare")
             _start(folder, [*options, "--", *map(str, data)], data)

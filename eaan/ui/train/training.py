@@ -8,7 +8,7 @@ import streamlit as st
 from eaan.figures import training as charts
 from eaan.figures.setting_words import words_for
 from eaan.model.variants import VARIANTS, variant_settings
-from eaan.ui.common import files, jobs, starting, url
+from eaan.ui.common import backbones, files, jobs, starting, url
 from eaan.ui.common.text import errors_shown, small
 from eaan.ui.common.workarounds import steady_chart
 from eaan.workspace import registry
@@ -42,6 +42,8 @@ def start_form() -> None:
             changing = st.toggle("Change settings", key="change-settings")
         with st.form("train", border=False), errors_shown():
             changes = _changed_settings(origin) if changing else {}
+            if isinstance(origin, str):  # a fine-tuned run keeps its parent's
+                changes |= backbones.choose(starting.settings_of(origin))
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 data, name = starting.choose_data(), st.text_input("Name", "my-run", key="run-name", width=160)
                 steps = st.number_input("Most steps", 10, 1_000_000, None, 100, placeholder="Auto", width=130)

@@ -50,7 +50,7 @@ def decode_masks(masks: Iterable[Mask], size: tuple[int, int]) -> np.ndarray:
 
 def _polygons(segmentation: list[Any]) -> Mask | None:
     nested = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    polygons = [array("d", polygon) for polygon in nested]
+    polygons = [array("d", map(float, polygon)) for polygon in nested]
     if any(len(polygon) % 2 or not math.isfinite(sum(polygon)) for polygon in polygons):
         raise ValueError("not pairs of numbers")
     kept = tuple(polygon.tobytes() for polygon in polygons if len(polygon) >= 6)  # two points have no inside

@@ -15,7 +15,7 @@ CORNER[:2, :3] = True
 POLYGON = [0, 0, 3, 0, 3, 2, 0, 2]
 ENCODINGS = {
     "polygons": [[1, 1, 2, 2], POLYGON],
-    "one polygon": POLYGON,
+    "one polygon, as text": list(map(str, POLYGON)),
     "runs": {"size": [4, 6], "counts": [0, 2, 2, 2, 2, 2, 14]},
     "compressed runs": {"size": [4, 6], "counts": "022000<"},
 }

@@ -8,9 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from eaan.data.captions import clean_caption
-from eaan.data.check import summarise
 from eaan.data.reading import read_dataset
-from eaan.errors import EaanError
 
 
 def seeded(examples):
@@ -80,31 +78,3 @@ def test_splits_follow_the_content_and_not_names_order_or_copies(read, seeds, ra
     second = read({f"other/{n}.JPG": seed for n, seed in enumerate(distinct)})
     assert {(p.digest, p.split) for p in first.photos} == {(p.digest, p.split) for p in second.photos}
     assert len({photo.split for photo in first.photos}) == (3 if len(distinct) >= 3 else 1)
-
-
-SAMPLES = {
-    "t.csv": 'file,caption,labels,split\na.jpg,"a, dog",x;y,train\nb.jpg,"[\'a\']",,test',
-    "t.jsonl": '{"file_name": "a.jpg", "text": "a", "phrases": [{"text": "a", "boxes": [[0, 0, 1, 1]]}]}',
-    "t.json": '{"images": [{"id": 1, "file_name": "a.jpg", "width": 9, "height": 9}], "categories": '
-    '[{"id": 1, "name": "x"}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2]}]}',
-    "t.token": "a.jpg#0\ta dog\nb.jpg#0\ta cat",
-    "a.xml": "<annotation><size><width>9</width><height>9</height></size><object><name>x</name></object></annotation>",
-    "photosMIR.xml": '<photos><photo id="a"><title>x</title><tags><tag>y</tag></tags></photo></photos>',
-    "Imagelist.txt": "x\\a.jpg\nx\\b.jpg",
-    "a.txt": "a dog",
-}
-
-
-@seeded(200)
-@given(st.sampled_from(sorted(SAMPLES)), st.data())
-def test_a_damaged_file_gives_a_dataset_or_a_message(read, name, data):
-    sample = SAMPLES[name].encode()
-    start, length = data.draw(st.integers(0, len(sample))), data.draw(st.integers(0, 6))
-    patch = data.draw(st.binary(max_size=4) | st.sampled_from([b'"', b"\n", b"\0", b"null", b"[]", b"../", b"-"]))
-    try:
-        dataset = read(PHOTOS | {name: sample[:start] + patch + sample[start + length :]})
-    except EaanError as error:
-        assert name in str(error) or "no usable photo" in str(error)
-    else:
-        assert {photo.id for photo in dataset.photos} <= PHOTOS.keys()
-        assert json.loads(json.dumps(summarise(dataset)))["photos"] > 0

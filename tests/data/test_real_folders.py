@@ -53,6 +53,7 @@ def test_keywords_are_tags_and_a_title_stands_in_for_a_description(make):
         "2.xmp": xmp(title=["A boat"]),
         "3.jpg": photo(3, exif=exif(ImageDescription="ZX-5", Model="ZX-5"), xmp=xmp(subject=["lamp"]).encode()),
         "4.jpg": photo(4, exif=windows),
+        "4.xmp": "<cut",
         "5.png": photo(5, "PNG", pnginfo=text),
     }
     dataset = read_dataset(make(files))
@@ -63,7 +64,7 @@ def test_keywords_are_tags_and_a_title_stands_in_for_a_description(make):
         ("Café", ("cup", "spoon")),
         ("A chart", ()),
     ]
-    assert any("'oznor'" in note for note in dataset.notes)
+    assert any("'oznor'" in note for note in dataset.notes) and dataset.skipped[0].where == "4.xmp"
     captioned = read_dataset(make({"1.txt": "A dog"}))
     assert not any(p.tags for p in captioned.photos) and any("Keywords" in note for note in captioned.notes)
 
@@ -136,6 +137,13 @@ def test_an_unsupported_file_is_named_by_its_format(make, files, inside, named):
     with pytest.raises(EaanError, match=f"unsupported.*{named}") as refusal:
         read_dataset(make(files) / inside)
     assert "not found" not in str(refusal.value) and "no photo files" not in str(refusal.value)
+
+
+def test_a_broken_yaml_is_named(make):
+    root = make({"1.jpg": 1, "1.txt": "0 0.5 0.5 0.2 0.2", "data.yaml": "names:\n\t0: dog"})
+    assert any("not valid YAML" in note for note in read_dataset(root).notes)
+    with pytest.raises(EaanError, match=r"not valid YAML.*line 2"):
+        read_dataset(root / "data.yaml")
 
 
 def test_unsupported_files_among_photos_are_listed(make):

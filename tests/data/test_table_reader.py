@@ -217,3 +217,9 @@ def test_a_row_with_a_huge_cell_is_skipped_and_listed(make, header, quote):
     dataset = read_dataset(make({"a.jpg": 1, "b.jpg": 2, "c.jpg": 3, "t.csv": table}))
     assert rows(dataset) == [("a.jpg", "A dog"), ("c.jpg", "A cat")]
     assert "longer than the limit" in dataset.skipped[0].reason
+
+
+def test_half_an_emoji_is_replaced_wherever_it_stands(make):
+    record = r'{"file": "a.jpg", "caption": "\ud83d\udc36 \ud83d", "by \udc36": "\ud83d", "phrases": [{"text": []}]}'
+    (photo,) = read_dataset(make({"a.jpg": 1, "t.jsonl": record})).photos
+    assert (photo.captions, photo.columns.filled()) == (("🐶 ?",), {"by ?": "?"})

@@ -6,6 +6,7 @@ from eaan.data.captions import MAX_CHARACTERS, clean_caption
 from eaan.data.dataset import Photo
 from eaan.data.source.embedded import Metadata, is_boilerplate, xmp_metadata
 from eaan.data.source.folder import Folder
+from eaan.errors import EaanError
 
 
 def described(folder: Folder, photos: list[Photo], embedded: dict[str, Metadata]) -> list[Photo]:
@@ -40,8 +41,10 @@ def _caption(folder: Folder, photo: str, sources: list[Metadata]) -> str:
 def _beside(folder: Folder, photo: str) -> Metadata:
     for file in folder.companions.get(photo, ()):
         if file.lower().endswith(".xmp"):
-            with folder.trying(file):
+            try:
                 return xmp_metadata("\n".join(line for _, line in folder.lines(file)))
+            except EaanError as error:
+                folder.skip(file, f"{error} The photo was kept without it.")
     return {}
 
 

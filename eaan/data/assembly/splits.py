@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -20,7 +21,8 @@ _NAMED = {split: re.compile(rf"(?:{names})[ _-]?(?:set|split|data|images|\d{{4}}
 
 def split_named(text: str) -> Split | None:
     """The split meant by a cell or a folder's name, such as `Validation`, `train_set` or `val2017`."""
-    return next((split for split, names in _NAMED.items() if names.fullmatch(text.strip().lower())), None)
+    text = unicodedata.normalize("NFKC", text).lower().strip().rstrip(".,;")
+    return next((split for split, names in _NAMED.items() if names.fullmatch(text)), None)
 
 
 def splits_from_names(names: Iterable[str], separators: str = "/") -> dict[str, Split | None]:

@@ -88,7 +88,7 @@ def _entries(folder: Folder, file: str) -> list[Entry]:
             entries[key].credit = ", ".join(filter(None, credit))
             width, height = float(image.get("width") or 0), float(image.get("height") or 0)
             entries[key].objects = named(objects[key], (width, height))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise EaanError(
             f"{file} is not in the COCO format: {cause}. It needs `images`, each with `id` and `file_name`."
@@ -130,7 +130,7 @@ def _annotate(
                     objects[key].append(Instance(name, (x, y, x + width, y + height), mask))
         except KeyError as error:
             folder.skip(where, f"The field, image or category {error} is missing.")
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             folder.skip(where, "It is not an object with a caption or a valid box.")
     for entry in entries.values():
         entry.labels.sort()

@@ -179,7 +179,7 @@ def _own_cell(cell: Any) -> Cell:
     if isinstance(cell, list):
         cell = "; ".join(item for item in cell if isinstance(item, str))
     if isinstance(cell, str):
-        return (cell if cell.isascii() else cell.encode(errors="replace").decode()).strip() or None
+        return cell.strip() or None
     if cell is None or isinstance(cell, dict | bytes) or (isinstance(cell, float) and math.isnan(cell)):
         return None
     return cell if type(cell) in (int, float) else str(cell)
@@ -228,7 +228,7 @@ def _phrases(folder: Folder, where: str, cell: Any) -> list[Phrase]:
             phrase.text and phrase.boxes for phrase in phrases
         ):
             return phrases
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         pass
     folder.skip(where, "Its phrases were left out. Each needs `text`, and `boxes` of x1, y1, x2, y2 between 0 and 1.")
     return []

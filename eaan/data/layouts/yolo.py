@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -102,7 +101,7 @@ def _places(settings: Settings) -> dict[str, Split]:
 def _settings(folder: Folder, file: str) -> Settings:
     """A `data.yaml` or a list of classes, with `names` by number; empty if it names none."""
     settings: Settings = {}
-    with suppress(EaanError):
+    with folder.trying(file):
         settings = _yaml(folder.path(file)) if is_settings(file) else {"names": [t for _, t in folder.lines(file)]}
     names = settings.get("names")
     numbered = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
@@ -118,7 +117,8 @@ def _yaml(path: Path) -> Settings:
     """Every value as text, or the classes `no` and `on` would be booleans."""
     import yaml  # rarely needed
 
-    with suppress(EaanError, yaml.YAMLError, RecursionError):
+    try:
         settings = yaml.load(read_text(path), yaml.BaseLoader)
-        return settings if isinstance(settings, dict) else {}
-    return {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise EaanError(f"{path.name} is not valid YAML: {' '.join(str(error).split())[:300]}") from None
+    return settings if isinstance(settings, dict) else {}

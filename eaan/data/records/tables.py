@@ -12,6 +12,7 @@ from eaan.data.records.nested import Row, records_in, rows_of
 from eaan.data.records.workbook import read_workbook
 from eaan.data.source import parquet
 from eaan.data.source.folder import Folder
+from eaan.data.source.text import parse_json
 from eaan.data.source.unpacking import ROWS
 from eaan.errors import EaanError
 
@@ -99,7 +100,7 @@ def _from_grid(folder: Folder, file: str, grid: Grid) -> Table:
 def _json_lines(folder: Folder, file: str) -> Iterator[tuple[int, Any]]:
     for number, line in folder.lines(file):
         try:
-            yield number, json.loads(line.removesuffix(","))
+            yield number, parse_json(line.removesuffix(","))
         except (ValueError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else error
             folder.skip(f"{file}, row {number}", f"The line is not one whole JSON object: {cause}.")

@@ -24,9 +24,9 @@ def read_workbook(folder: Folder, file: str) -> Grid:
                 rows = (_row_text(folder, row) for row in sheet.iter_rows())
                 if grid := [(n, cells) for n, cells in enumerate(rows, 1) if any(map(str.strip, cells))]:
                     sheets[sheet.title] = grid
-    except EaanError:
+    except (EaanError, MemoryError):
         raise
-    except (zipfile.BadZipFile, OSError, KeyError, ValueError, SyntaxError, TypeError) as error:
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise EaanError(
             f"{file} could not be read as an Excel workbook ({error}). Save it as .xlsx, without a password."
         ) from None

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 from PIL import ExifTags, Image, IptcImagePlugin
 
+from eaan.errors import EaanError
+
 Metadata = dict[str, list[str]]  # by field: description, title or keywords. The surest source comes first.
 
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
@@ -46,8 +48,11 @@ def is_boilerplate(text: str) -> bool:
 
 def metadata_in(image: Image.Image) -> Metadata:
     exif = image.getexif()
-    found = [(field, text) for field, texts in xmp_metadata(image.info.get("xmp") or b"").items() for text in texts]
-    with suppress(OSError, SyntaxError, ValueError, TypeError, IndexError):  # damaged metadata costs no photo
+    found = []
+    with suppress(EaanError):  # damaged metadata costs no photo
+        xmp = xmp_metadata(image.info["xmp"]) if image.info.get("xmp") else {}
+        found += [(field, text) for field, texts in xmp.items() for text in texts]
+    with suppress(OSError, SyntaxError, ValueError, TypeError, IndexError):
         iptc = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
         for field, tag in _IPTC.items():
             values = iptc.get(tag) or []
@@ -68,14 +73,16 @@ def metadata_in(image: Image.Image) -> Metadata:
 
 def xmp_metadata(packet: bytes | str) -> Metadata:
     """Dublin Core's fields. The default language comes first."""
-    metadata: Metadata = {}
-    with suppress(ElementTree.ParseError, ValueError, LookupError, TypeError):
+    try:
         root = ElementTree.fromstring(packet.rstrip(b"\0 ") if isinstance(packet, bytes) else packet)
-        for field, name in _XMP.items():
-            texts = [text for element in root.iter(_DUBLIN_CORE + name) for text in element.itertext()]
-            texts += [element.get(_DUBLIN_CORE + name, "") for element in root.iter()]  # the short form
-            if any(map(str.strip, texts)):
-                metadata[field] = [text.strip() for text in texts if text.strip()]
+    except (ElementTree.ParseError, ValueError, LookupError, TypeError) as error:
+        raise EaanError(f"The XMP could not be read: {error}.") from None
+    metadata: Metadata = {}
+    for field, name in _XMP.items():
+        texts = [text for element in root.iter(_DUBLIN_CORE + name) for text in element.itertext()]
+        texts += [element.get(_DUBLIN_CORE + name, "") for element in root.iter()]  # the short form
+        if any(map(str.strip, texts)):
+            metadata[field] = [text.strip() for text in texts if text.strip()]
     return metadata
 
 

@@ -1,6 +1,7 @@
 """Opening tables and annotation files, with errors that name the file and the fix."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from eaan.errors import EaanError
 MAX_TABLE_BYTES = 150 * 10**6
 MAX_JSON_BYTES = 500 * 10**6  # above COCO's largest annotation file
 _TABLE_GROWTH, _JSON_GROWTH = 27, 8  # bytes of memory for each byte of the file, so 4 GB at either limit
+_LONE_SURROGATE = re.compile(r"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f])")
 
 
 def require_readable_size(path: Path, size: int, document: bool = False) -> None:
@@ -37,10 +39,18 @@ def read_text(path: Path, document: bool = False) -> str:
         raise EaanError(f"{path.name} could not be opened: {error.strerror}.") from None
 
 
+def parse_json(text: str) -> Any:
+    """Half an emoji, which cutting a text can leave, becomes `?`, since no file or terminal takes it."""
+    value = json.loads(text)
+    if _LONE_SURROGATE.search(text):
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
+
+
 def read_json(path: Path) -> Any:
     text = read_text(path, document=True)
     try:
-        return json.loads(text)
+        return parse_json(text)
     except (ValueError, RecursionError) as error:
         raise EaanError(f"{path.name} is not valid JSON: {error}. Correct it or export it again.") from None
 

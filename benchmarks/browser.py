@@ -144,7 +144,7 @@ def _synthetic_gallery(count: int) -> np.ndarray:
     points, file = principal_plane(vectors.astype(np.float32)), gallery.folder / vectors_name(gallery, run)
     arrays = {"joint": vectors, "match": np.zeros(count, np.float32), **{f"map.{space}": points for space in SPACES}}
     save_file(arrays, file, {"info": EmbeddingInfo(weights=run.digest).model_dump_json()})
-    index.build_index(file, "joint")
+    index.build_index(file, "joint", np.arange(count), ["joint"])
     info.write(gallery.folder / GALLERY)  # last, so that it is newer than its photos and is trusted
     return points
 

@@ -35,7 +35,7 @@ def synthetic_vectors(count: int) -> np.ndarray:
 def searching() -> Iterator[Ratio]:
     stored, file = synthetic_vectors(1_000_100), workspace() / "vectors.safetensors"
     save_file({"joint": stored[100:]}, file)
-    index.build_index(file, "joint")
+    index.build_index(file, "joint", np.arange(len(stored) - 100), ["joint"])
     vectors, queries = unit(stored[100:].astype(np.float32)), stored[:100].astype(np.float32)
     found, exact = [], []
     ours, theirs = medians(
@@ -45,4 +45,4 @@ def searching() -> Iterator[Ratio]:
     )
     recall = np.mean([np.isin(best, rows) for best, rows in zip(exact, found, strict=True)])
     work = f"Search 1,000,000 synthetic vectors, at recall@10 {recall:.3f}"
-    yield Ratio(work, ours, "exact NumPy search", theirs, "at least 20× faster, at 0.95")
+    yield Ratio(work, ours, "exact NumPy search", theirs, "at least 30× faster, at 0.99")

@@ -12,7 +12,7 @@ if embedded := embedded_or_offer(view.gallery, view.run):
     search = search_box(view.gallery)
     asked = bool(search.text) or search.has_photo
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if embedded.captioned.any() and not (search.text and search.has_photo):  # both meet photo and caption together
+        if embedded.captioned.any() and not (search.text and search.has_photo):
             look_in(search)
         allowed = view.gallery.with_labels(labels_filter(view.gallery))
         count = st.selectbox("Results", [12, 24, 48], key="search-count", persist_state="session", width=100)

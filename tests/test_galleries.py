@@ -11,6 +11,7 @@ from eaan.explore.gallery import find_gallery, find_vectors, open_embedded, vect
 from eaan.explore.layout import place
 from eaan.explore.photo_table import details_of, photo_table, version_of
 from eaan.figures.maps import map_figure, map_points
+from eaan.files import claim, write_bytes
 from eaan.metrics.retrieval import unit
 from eaan.workspace.runs import find_run
 
@@ -36,12 +37,12 @@ def test_search_is_exact_filtered_and_never_pads(tmp_path):
 
 
 def test_a_large_index_keeps_its_recall_and_its_filter(tmp_path):
-    random, file = np.random.default_rng(0), tmp_path / "v.safetensors"
+    random, file = np.random.default_rng(0), tmp_path / "写真.safetensors"
     vectors = (
         random.normal(size=(200, 16))[random.integers(200, size=60_000)] + random.normal(0, 0.4, (60_000, 16))
     ).astype(np.float32)
     save_file({"joint": vectors}, file)
-    index.build_index(file, "joint")
+    index.build_index(file, "joint", np.arange(60_000), ["joint"])
     assert index.index_file(file, "joint").exists()
     queries = vectors[-50:] + random.normal(0, 0.2, (50, 16))
     exact = np.argsort(-queries @ unit(vectors).T)[:, :10]
@@ -52,9 +53,13 @@ def test_a_large_index_keeps_its_recall_and_its_filter(tmp_path):
                 for best, (rows, _) in zip(exact, index.search(file, "joint", queries, 10), strict=True)
             ]
         )
-        > 0.93
+        > 0.97
     )
     assert sorted(index.search(file, "joint", queries[:1], 10, np.arange(60_000) < 3)[0][0]) == [0, 1, 2]
+    index._helper().kill()
+    with pytest.raises(EaanError, match="Try again"):
+        index.search(file, "joint", queries[:1], 1)
+    assert index.search(file, "joint", queries[:1], 1)[0][0] == exact[0, :1]
 
 
 def test_a_damaged_index_falls_back_to_exact_search(tmp_path):
@@ -100,7 +105,10 @@ def test_vectors_of_other_weights_are_refused(cli, small, tmp_path):
         shutil.copy(photo.path, tmp_path)
     cli("embed", tmp_path, "--name", "swapped", *SMALL_RUN)
     gallery, other = find_gallery("swapped"), find_run("sm")
-    shutil.copy(find_vectors(gallery, find_run("vta-wgan")), gallery.folder / vectors_name(gallery, other))
+    with claim(gallery.folder, "gallery"):
+        write_bytes(
+            gallery.folder / vectors_name(gallery, other), find_vectors(gallery, find_run("vta-wgan")).read_bytes()
+        )
     with pytest.raises(EaanError, match="other weights"):
         open_embedded(gallery, other)
     cli("embed", "swapped", "--run", "sm")

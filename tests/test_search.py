@@ -14,10 +14,12 @@ from streamlit.testing.v1 import AppTest
 import eaan
 from eaan.errors import EaanError
 from eaan.explore import changes, searching
+from eaan.explore.caption_words import holding
 from eaan.explore.changes import Watcher
 from eaan.explore.gallery import find_gallery, open_embedded, runs_with_vectors
 from eaan.home import APP_ROOT, ASSETS, workspace
 from eaan.workspace import runs
+from eaan.workspace.closeness import Closeness
 from eaan.workspace.runs import find_run
 
 IMAGES = ASSETS / "gallery" / "images"
@@ -92,34 +94,127 @@ def test_a_run_without_a_shared_space_searches_the_captions_and_says_so():
     embedded = open_embedded(gallery := find_gallery("built-in"), model.run)
     answer = searching.search(model, embedded, None, "a horse", 3, gallery.with_labels([]))
     assert answer.ranking.among == "text"
-    assert "cannot compare a text with a photo" in answer.note
+    assert "cannot compare a text with a photo" in answer.notes[0]
     with pytest.raises(EaanError, match="cannot compare"):
         embedded.neighbours(embedded.query("text", 0), "photo")
 
 
-def test_the_threshold_tells_what_is_close(pets, find, monkeypatch):
-    def with_closeness(value):
-        monkeypatch.setattr(runs.Run, "calibration", runs.Calibration(weights=run.digest, closeness=value))
-        return [result["close"] for result in find("a dog")["results"]]
-
-    run, (first, second, _) = find_run("vta-wgan"), find("a dog")["results"]
-    assert with_closeness(None) == [None] * 3
-    assert with_closeness(1) == [False] * 3
-    assert with_closeness((first["score"] + second["score"]) / 2) == [True, False, False]
-    assert {result["close"] for result in find("a dog", "--captions")["results"]} == {None}
+def calibrated(monkeypatch, thresholds):
+    closeness = Closeness(thresholds=thresholds)
+    monkeypatch.setattr(runs.Run, "calibration", runs.Calibration(weights="", closeness=closeness))
 
 
-@pytest.mark.parametrize(("closeness", "notes", "headings"), [(1.0, 1, []), (0.3, 0, ["Not close"])])
-def test_the_page_says_what_is_not_close(pets, monkeypatch, closeness, notes, headings):
-    run = find_run("vta-wgan")
-    monkeypatch.setattr(runs.Run, "calibration", runs.Calibration(weights=run.digest, closeness=closeness))
+def test_a_threshold_tells_what_is_close_in_each_kind_of_search(pets, find, monkeypatch):
+    kinds = {
+        "text to photo": ("a puppy",),
+        "text to text": ("a puppy", "--captions"),
+        "photo to photo": ("--photo", pets / DOG),
+        "photo to text": ("--photo", pets / DOG, "--captions"),
+        "joint to joint": ("a puppy", "--photo", pets / DOG),
+    }
+    for kind, query in kinds.items():
+        for thresholds, close in (({}, None), ({kind: -1}, True), ({kind: 1.1}, False)):
+            calibrated(monkeypatch, thresholds)
+            assert {result["close"] for result in find(*query)["results"]} == {close}
+
+
+def test_a_released_calibration_keeps_its_threshold(tmp_path):
+    (file := tmp_path / "calibration.json").write_text('{"format": 1, "weights": "w", "closeness": 0.5}')
+    margins = runs.Calibration.read(file).closeness.margins("text", np.array([2.0, 0]), "photo", np.eye(2))
+    assert margins.tolist() == [0.5, -0.5]
+
+
+@pytest.mark.parametrize(("text", "notes", "headings"), [("a puppy", 1, []), ("a dog", 0, ["Not close"])])
+def test_the_page_says_what_is_not_close(pets, monkeypatch, text, notes, headings):
+    calibrated(monkeypatch, {"text to photo": 1})  # so only a caption that holds the word makes its photo close
     app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120)
     app.query_params.update(gallery="pets", run="vta-wgan")
     app.run().switch_page("pages/search.py").run()
-    app.text_input(key="search-text").set_value("a dog").run()
+    app.text_input(key="search-text").set_value(text).run()
     assert not app.exception
     assert sum("Nothing here is close" in note.value for note in app.info) == notes
     assert [heading.value for heading in app.subheader] == headings
+
+
+@pytest.fixture(scope="module")
+def default():
+    model = eaan.load()
+    return model, open_embedded(find_gallery("built-in"), model.run)
+
+
+def asked(default, text, like=None, in_captions=False):
+    """The default's answer from the built-in gallery, and the names of its photos."""
+    model, embedded = default
+    table = embedded.gallery.table
+    others = (table["id"] != f"images/{like}.webp").to_numpy()
+    photo = like and embedded.query("photo", others.argmin())
+    answer = searching.search(model, embedded, photo, text, 5, others, in_captions)
+    return answer, [Path(table["id"][hit.row]).stem for hit in answer.ranking.hits]
+
+
+def test_broad_and_foreign_words_are_close_and_a_look_alike_is_not(default):
+    for text in ("person", "man", "собака"):
+        assert asked(default, text)[0].ranking.close[0]
+    answer, names = asked(default, "an elephant")
+    assert (names[0], answer.ranking.nothing_close) == ("rhinoceros", True)
+
+
+def test_a_word_finds_its_captions_even_where_they_lack_it(default, monkeypatch):
+    horses = {"horse-snowy-mountains", "horses-and-foals"}
+    for text in ("horse", "Pferd"):
+        answer, names = asked(default, text, in_captions=True)
+        assert (set(names[:2]), answer.ranking.close[0]) == (horses, True)
+    model, embedded = default
+    nearest = searching.nearest_captions(model, embedded, "Pferd", 5, embedded.gallery.with_labels([]))
+    assert nearest == answer.ranking.hits  # which place the star on the map of captions
+    calibrated(monkeypatch, {})
+    assert asked(default, "Pferd", in_captions=True)[1][0] in horses
+
+
+@pytest.mark.parametrize(
+    ("text", "held"),
+    [("Cat", [1, 0.5, 0, 0]), ("the pony", [0, 0.5, 0, 0]), ("a cat on grass", [0, 0, 0, 0]), ("猫", [0, 0, 0, 1])],
+)
+def test_a_caption_holds_whole_words_in_either_number(text, held):
+    captions = pd.Series(["A cat's bowl (c++)", "Ponies and CATS", "A cathedral, à côté: écat", "黒い猫です"])
+    assert holding(captions, text).tolist() == held
+    assert not holding(captions, "\\E(").any()
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("a street with no cars or people", ("a street", ["cars", "people"])),
+        ("animals except dogs, outdoors", ("animals , outdoors", ["dogs"])),
+        ("Strand ohne Menschen", ("Strand", ["Menschen"])),
+        ("a no parking sign", ("a no parking sign", [])),
+        ("a poster in comic sans letters", ("a poster in comic sans letters", [])),
+    ],
+)
+def test_a_query_is_split_at_its_negations(text, parts):
+    assert searching.split_query(text) == parts
+
+
+def test_what_is_negated_is_left_out(default):
+    dogs = {"golden-retriever", "german-shepherd", "two-dogs-at-window"}
+    assert asked(default, "a bridge")[1][0] == "bridge-at-night"
+    assert "bridge-at-night" not in asked(default, "a bridge not at night")[1]
+    assert "bridge-at-night" not in asked(default, "a bridge not after dark")[1][:2]  # which its caption does not say
+    for text, in_captions in (("no dogs", False), ("animal -dog", False), ("a pet, but not a dog", True)):
+        answer, names = asked(default, text, in_captions=in_captions)
+        assert len(names) == 5 and dogs.isdisjoint(names)
+        assert "Left out" in answer.notes[0]
+
+
+def test_a_text_that_was_cut_says_what_was_not_read(default):
+    answer, _ = asked(default, "The light is soft. " * 20 + "It shows a giraffe.")
+    assert answer.notes[0].endswith("…”.")
+    assert asked(default, "soft " * 63 + "giraffe")[0].notes[0].endswith("giraffe”.")
+
+
+def test_words_steer_a_search_for_similar_photos(default):
+    assert "windmills-on-canal" not in asked(default, "", like="lighthouse")[1]
+    assert all("wind" in name for name in asked(default, "windmill", like="lighthouse")[1][:3])
 
 
 def test_a_gallery_of_another_run_names_that_run(pets, cli):

@@ -20,6 +20,7 @@ from eaan.explore.gallery import (
     open_embedded,
     runs_with_vectors,
 )
+from eaan.explore.ranking import Ranking
 from eaan.progress import Progress, quiet
 from eaan.workspace.runs import Run, list_runs
 
@@ -41,7 +42,7 @@ class FoundPhoto:
 class Found:
     results: list[FoundPhoto]  # the best first
     compared_with: Space
-    uncaptioned: list[FoundPhoto]  # for a photo with a text: the photos without a caption, by the photo alone
+    uncaptioned: list[FoundPhoto]  # for a photo with a text: the photos without a caption, by their photos alone
     scale: str  # what the scores are
     notes: list[str]
 
@@ -64,7 +65,10 @@ def search(
     trust_code: bool = False,
     progress: Progress = quiet,
 ) -> Found:
-    """A gallery's nearest photos to a text, a photo, or both. With `captions`, their captions are searched."""
+    """A gallery's nearest photos to a text, a photo, or both. With `captions`, their captions are searched.
+
+    What follows "no", "not", "without" or a minus sign is left out.
+    """
     if isinstance(text, str) and not text.strip():
         text = None
     if text is None and photo is None:
@@ -79,17 +83,18 @@ def search(
         raise EaanError(f"{gallery} has no label {min(unknown)!r}. Its labels are: {', '.join(shown.labels)}.")
 
     from eaan.inference import Model  # after the checks, which need not wait for torch
-    from eaan.inputs import photo_of
+    from eaan.inputs import caption_of, photo_of
 
     image = None if photo is None else photo_of(photo)
+    text = None if text is None else caption_of(text)
     answer = searching.search(Model(opened), embedded, image, text, count, shown.with_labels(wanted), captions)
-    ranking, notes = answer.ranking, [note for note in (change, answer.note) if note]
-    if ranking.close == 0:
+    ranking, notes = answer.ranking, [note for note in (change, *answer.notes) if note]
+    if ranking.nothing_close:
         notes.append("Nothing is close. These are only the nearest photos.")
     return Found(_photos(shown, ranking), ranking.among, _photos(shown, answer.uncaptioned), ranking.scale, notes)
 
 
-def _photos(gallery: Gallery, ranking: searching.Ranking | None) -> list[FoundPhoto]:
+def _photos(gallery: Gallery, ranking: Ranking | None) -> list[FoundPhoto]:
     if ranking is None:
         return []
     return [
@@ -97,7 +102,7 @@ def _photos(gallery: Gallery, ranking: searching.Ranking | None) -> list[FoundPh
             score=round(score, 4),
             **gallery.table.iloc[row][["id", "caption", "credit"]],
             path=gallery.path(row).resolve(),
-            close=None if ranking.close is None else place < ranking.close,
+            close=None if ranking.close is None else ranking.close[place],
         )
         for place, (row, score) in enumerate(ranking.hits)
     ]

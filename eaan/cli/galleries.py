@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def search(
-    text: Annotated[str | None, typer.Argument()] = None,
+    text: Annotated[str | None, typer.Argument(help="What follows no, not or without is left out.")] = None,
     photo: Annotated[Path | None, typer.Option(help="Search by this photo, with or without a text.")] = None,
     gallery: str = "built-in",
     run: shared.RunName = "default",
@@ -52,7 +52,7 @@ def search(
     columns = ["score", "close", "id", "caption"] if can_tell else ["score", "id", "caption"]
     print_table(pd.DataFrame(results, columns=columns).replace({"close": {True: "yes", False: "no"}}))
     if others:
-        print_table(pd.DataFrame(others, columns=["score", "id"]), "Without a caption, by the photo alone")
+        print_table(pd.DataFrame(others, columns=["score", "id"]), "Without a caption, by their photos alone")
     return messages.print(found.scale)
 
 

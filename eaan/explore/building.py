@@ -130,8 +130,8 @@ def _embed(dataset: Dataset, run: Run, file: Path, progress: Progress) -> None:
         save_file(arrays | {"joint": np.where(captioned[:, None], arrays["joint"], 0)}, temporary)
         for done, space in enumerate(SPACES):
             progress("Indexing", done, len(SPACES))
-            index.build_index(temporary, space)
             rows = np.arange(len(match)) if space == "photo" else np.flatnonzero(captioned)
+            index.build_index(temporary, space, rows, [space])
             points = arrays[f"map.{space}"] = np.full((len(match), 2), np.nan, dtype=np.float32)
             if len(rows):
                 points[rows] = principal_plane(vectors[space][rows])

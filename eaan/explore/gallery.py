@@ -145,21 +145,26 @@ class Embedded:
         return ~np.isnan(self.match)
 
     @property
+    def uncaptioned(self) -> np.ndarray:
+        return self.present("photo") & ~self.captioned
+
+    def present(self, space: Space) -> np.ndarray:
+        """A mask of the rows that have a vector in this space."""
+        return ~np.isnan(self.maps["photo"][:, 0]) if space == "photo" else self.captioned
+
+    @property
     def fullest_space(self) -> Space:
         """The space that says most while it holds every photo."""
-        return "joint" if self.captioned.all() else "photo"
+        return "photo" if self.uncaptioned.any() else "joint"
 
     def query(self, space: Space, row: int) -> Query:
-        with safe_open(self.file, "np") as file:
-            return Query(file.get_slice(space)[row].astype(np.float32), self.run.digest, space)
+        return Query(self.vectors_of(space, np.array([row]))[0], self.run.digest, space)
 
     def vectors(self, space: Space, most: int) -> np.ndarray:
-        with safe_open(self.file, "np") as file:
-            return file.get_slice(space)[: min(most, len(self.match))].astype(np.float32)
+        return self.vectors_of(space, np.flatnonzero(self.present("photo"))[:most])
 
     def vectors_of(self, space: Space, rows: np.ndarray | slice) -> np.ndarray:
-        with safe_open(self.file, "np") as file:
-            return file.get_tensor(space)[rows].astype(np.float32)
+        return index.stored_vectors(self.file, space)[rows].astype(np.float32)
 
     def mapped(self, space: Space, labels: list[str]) -> np.ndarray:
         """The rows that are on this map and pass the label filter."""
@@ -174,17 +179,20 @@ class Embedded:
             raise EaanError("The query and the gallery were embedded by different runs.")
         if not can_compare(self.run, query.space, among):
             raise EaanError(f"The run {self.run.name} cannot compare {_ONE[query.space]} with {_ONE[among]}.")
-        present = np.full(len(self.match), True) if among == "photo" else self.captioned
-        allowed = present if allowed is None else present & allowed
+        allowed = self.present(among) if allowed is None else self.present(among) & allowed
         mask = None if allowed.all() else allowed
         ((rows, scores),) = index.search(self.file, among, query.vector[None], count, mask)
         return [Hit(int(row), float(score)) for row, score in zip(rows, scores, strict=True)]
 
     def place(self, query: Query) -> np.ndarray | None:
         """Where the query falls on the map of its own space; None if that map is empty."""
-        if not (hits := self.neighbours(query, count=PLACED_FROM)):
+        return self.place_among(query.space, self.neighbours(query, count=PLACED_FROM))
+
+    def place_among(self, space: Space, hits: list[Hit]) -> np.ndarray | None:
+        if not hits:
             return None
-        return place(self.maps[query.space][[hit.row for hit in hits]], np.array([hit.score for hit in hits]))
+        rows, scores = zip(*hits[:PLACED_FROM], strict=True)
+        return place(self.maps[space][list(rows)], np.array(scores))
 
     def worst_fits(self, labels: list[str]) -> np.ndarray:
         """The rows that have a caption and pass the label filter, from the lowest match up."""

@@ -12,9 +12,9 @@ from eaan.data.phrases import noun_phrases
 from eaan.data.vocabulary import frequent_nouns
 from eaan.encoders.downloads import missing
 from eaan.encoders.stacks import photo_stack, text_stack
-from eaan.metrics.retrieval import unit
-from eaan.model.applying import embed_features, presence_scores
+from eaan.model.applying import presence_scores
 from eaan.progress import Progress, quiet
+from eaan.training.closeness import fit_closeness
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos, has_negatives
 from eaan.training.validation import FEWEST_PAIRS, validate
@@ -26,7 +26,6 @@ FEWEST_PHRASES = 50
 # of the objects that COCO's labels say are absent.
 FOREIGN_FOUND = 8
 OWN_FOUND = 80  # a run that then finds fewer of the photos' own phrases cannot tell
-FOREIGN_CLOSE = 0.25  # a gallery has hundreds of wrong photos
 COMPARED_PHOTOS = 200
 
 
@@ -69,9 +68,8 @@ def _set_thresholds(
         threshold = float(np.percentile(presence[phrases.foreign], 100 - FOREIGN_FOUND))
         calibration.own_found = round(100 * float(np.mean(presence[phrases.own] > threshold)), 1)
         calibration.presence = round(threshold, 3) if calibration.own_found >= OWN_FOUND else None
-    if run.config.settings.shared_space:
-        cosines = unit(embed_features(network, seen, None)) @ unit(embed_features(network, None, read)).T
-        calibration.closeness = round(float(np.percentile(cosines[phrases.foreign], 100 - FOREIGN_CLOSE)), 4)
+    vocabulary = run.summary.vocabulary or calibration.vocabulary
+    calibration.closeness = fit_closeness(network, encoders, vocabulary, photos, seen, read, phrases.foreign, progress)
 
 
 def compare_with_default(run: Run, datasets: Sequence[Dataset], progress: Progress = quiet) -> None:

@@ -16,10 +16,12 @@ from eaan.data.corruptions import Noise
 from eaan.encoders.spec import EncoderPair, Encoders, EncoderSpec
 from eaan.errors import EaanError
 from eaan.files import Stored, bytes_digest, digest, file_digest, write_text
+from eaan.migrations import calibration as calibration_migrations
 from eaan.migrations.runs import CONFIG_MIGRATIONS, summary_from_format_2, weights_from_format_2
 from eaan.model import fusion_files
 from eaan.model.settings import ANCHOR_PREFIXES, ENSEMBLE_WEIGHTS, Settings
 from eaan.workspace import registry
+from eaan.workspace.closeness import Closeness
 
 if TYPE_CHECKING:
     from eaan.data.dataset import Dataset
@@ -131,10 +133,12 @@ class Comparison(BaseModel):
 class Calibration(Stored):
     """Measured on finished weights, and kept apart from them, so that it can be measured again."""
 
+    migrations = calibration_migrations.MIGRATIONS
+    format: int = 2
     weights: str  # their digest
     presence: float | None = None  # a phrase with more evidence is found; None where the run cannot tell
     own_found: float | None = None  # the percentage of validation photos' own phrases that pass such a threshold
-    closeness: float | None = None  # a photo with a larger cosine is close to a text; None likewise
+    closeness: Closeness | None = None  # for search; None likewise
     vocabulary: list[str] = []  # noqa: RUF012 (of a run without an anchor)
     comparison: Comparison | None = None
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from eaan.errors import NotReady
 from eaan.explore.examples import Pair, stored_explanation
-from eaan.explore.gallery import SPACES, Embedded, Query, Space
-from eaan.explore.searching import embed_query
+from eaan.explore.gallery import SPACES, Embedded, Hit, Query, Space
+from eaan.explore.layout import PLACED_FROM
+from eaan.explore.searching import embed_query, nearest_captions
 from eaan.ui.common import models
 from eaan.workspace.runs import Run
 
@@ -20,11 +21,19 @@ def query_of(run: Run, pair: Pair, space: Space) -> Query:
     return embed_query(models.model(run), photo, text)
 
 
+def nearest_to(embedded: Embedded, pair: Pair, space: Space, count: int, labels: list[str]) -> list[Hit]:
+    allowed = embedded.gallery.with_labels(labels)
+    if space == "text":
+        return nearest_captions(models.model(embedded.run), embedded, pair.caption, count, allowed)
+    return embedded.neighbours(query_of(embedded.run, pair, space), count=count, allowed=allowed)
+
+
 def star_on_map(embedded: Embedded, pair: Pair, space: Space) -> tuple[np.ndarray | None, str]:
     """Where the user's pair falls among vectors of its own kind, and a sentence about it. The map needs no model."""
     if space != "photo" and not pair.caption:
         return None, f"Your photo has no caption, so its star is on the {SPACES['photo']} map."
     try:
-        return embedded.place(query_of(embedded.run, pair, space)), f"The star is your {_PLACED[space]}."
+        hits = nearest_to(embedded, pair, space, PLACED_FROM, [])
     except NotReady:
         return None, "Your star appears once the model is ready."
+    return embedded.place_among(space, hits), f"The star is your {_PLACED[space]}."

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from eaan.ui.common.text import errors_shown
 
@@ -23,6 +24,10 @@ const url = new URL(location);
 for (const [key, value] of Object.entries(given))
     value === null ? url.searchParams.delete(key) : url.searchParams.set(key, value);
 if (url.href !== location.href) history.replaceState(history.state, "", url);
+"""
+_NEW_VIEW = """
+History.prototype.pushState.call(history, history.state, "", location.href);
+document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
 """
 _SAVE = """
 const bytes = Uint8Array.from(atob(given.data), character => character.charCodeAt(0));
@@ -84,6 +89,17 @@ def replace_in_link(**parameters: str | None) -> None:
     """Set or drop query parameters in place. `st.query_params` would add an entry to the browser's history."""
     _run_once(_REPLACE_IN_LINK, parameters)
     st.html(_PUSH_ONLY_NEW_PATHS, unsafe_allow_javascript=True)
+
+
+def open_new_view() -> None:
+    """Keep the view so far in the browser's history, and scroll to the top. Call it before the link is replaced."""
+    _run_once(_NEW_VIEW, {})
+
+
+def came_by_history() -> bool:
+    """Whether the browser's Back or Forward caused this run."""
+    context = get_script_run_ctx()
+    return context is not None and context.is_history_navigation
 
 
 def download_button(label: str, make: Callable[[], bytes | str], file_name: str, mime: str, **options: Any) -> None:

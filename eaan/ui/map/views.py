@@ -17,7 +17,7 @@ from eaan.ui.common import files, url
 from eaan.ui.common.access import read_only
 from eaan.ui.common.grid import labels_filter, offer_job, origin_note
 from eaan.ui.common.pair import pair_bar
-from eaan.ui.common.queries import query_of, star_on_map
+from eaan.ui.common.queries import nearest_to, star_on_map
 from eaan.ui.map.component import Scene, photo_map
 
 NEIGHBOURS = 6
@@ -56,9 +56,9 @@ def _own_pair(embedded: Embedded, pair: Pair, space: Space, labels: Labels) -> d
     photo = {"url": jpeg_url(files.small_jpeg(pair.photo)), "caption": pair.caption[:400], "credit": pair.credit_line}
     answer = {"title": "Your pair", "photo": photo, "text": about}
     if star is not None:
-        allowed = embedded.gallery.with_labels(list(labels))
-        hits = embedded.neighbours(query_of(embedded.run, pair, space), count=NEIGHBOURS, allowed=allowed)
-        answer |= {"star": star.tolist(), "hits": hits, "text": f"{about} Its nearest, by cosine:"}
+        hits = nearest_to(embedded, pair, space, NEIGHBOURS, list(labels))
+        by = "words and meaning" if space == "text" else "cosine"
+        answer |= {"star": star.tolist(), "hits": hits, "text": f"{about} Its nearest, by {by}:"}
         st.session_state["pair-on-map"] = question, answer
     return answer
 
@@ -75,7 +75,7 @@ def show_map(embedded: Embedded) -> None:
             pair = pair_bar(starring=True)
 
     scene = _map_scene(embedded, space, labels, by)
-    absent = int(gallery.with_labels(list(labels)).sum()) - len(scene.rows)
+    absent = len(embedded.mapped("photo", list(labels))) - len(scene.rows)
     others = f"; {absent:,} more have no caption, and are on the {SPACES['photo']} map" if absent else ""
     note = f"{len(scene.rows):,} photos{others}. Draw around some to see them. {origin_note(gallery)}"
     photo_map(scene, _own_pair(embedded, pair, space, labels), f"map-{gallery.info.version}")

@@ -12,9 +12,11 @@ from eaan.explore.gallery import SPACES, Gallery
 from eaan.figures.overlay import fitted, jpeg, jpeg_url
 from eaan.ui.common import files, pair, url
 from eaan.ui.common.text import literal, small
+from eaan.ui.common.workarounds import came_by_history, open_new_view
 
 MAX_CHARACTERS = 500  # it must fit in a link, and the encoders read less than this
-_KEY, _BOX = "search", "search-text"
+REMEMBERED = 8  # searches that Back can return to with their photos, which a link cannot hold
+_KEY, _BOX, _LEFT, _NEW_VIEW = "search", "search-text", "searches-left", "search-is-new"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Search:
             "by": "",  # read, and never written
         }
 
+    def has_link(self, link: dict[str, str]) -> bool:
+        return link == {key: value for key, value in self.link.items() if value}
+
     def row(self, gallery: Gallery) -> int | None:
         return gallery.row_of(self.like[1]) if self.like and self.like[0] == gallery.name else None
 
@@ -60,7 +65,7 @@ def _from_link(link: dict[str, str], gallery: Gallery) -> Search:
         problems.append(f"The link asks to look in {link['in'][:80]}, so the photos are searched.")
     if "with" in link:
         problems.append("This search had a photo, which a link cannot hold. Add it again.")
-    elif "like" in link and not search.text:
+    elif "like" in link:
         search = replace(search, like=(gallery.name, link["like"]))
     return replace(search, problem=" ".join(problems))
 
@@ -69,7 +74,11 @@ def _current(gallery: Gallery) -> Search:
     """The session's search, unless the user has come by a link to another one."""
     search = st.session_state.setdefault(_KEY, Search())
     link = {key: value for key in search.link if (value := url.asked(key))}
-    if link and link != {key: value for key, value in search.link.items() if value}:
+    if came_by_history() and not url.arrived():  # which may have led to a link that was seen before, or to none
+        link = {key: st.query_params[key] for key in search.link if st.query_params.get(key)}
+        known = [search, *st.session_state.get(_LEFT, [])]
+        search = next((one for one in known if one.has_link(link)), None) or _from_link(link, gallery)
+    elif link and not search.has_link(link):
         search = _from_link(link, gallery)
     if search.like and search.row(gallery) is None:
         problem = f"The gallery {gallery.name} has no photo {search.like[1][:80]} to search by."
@@ -85,14 +94,20 @@ def _change(**changes: object) -> None:
 
 
 def ask(text: str) -> None:
-    """A new text ends a search for similar photos, so that it is not mixed with a photo that the user never added."""
-    _change(text=clean_caption(text), like=None, before=None)
+    _change(text=clean_caption(text))
+
+
+def _go_to(search: Search) -> None:
+    """A step that the browser's Back undoes."""
+    state = st.session_state
+    state[_LEFT] = [state[_KEY], *state.get(_LEFT, [])][:REMEMBERED]
+    state[_KEY], state[_NEW_VIEW] = search, True
 
 
 def find_similar(gallery: Gallery, row: int) -> None:
     search: Search = st.session_state[_KEY]
     before = search.before if search.like else replace(search, problem="")
-    st.session_state[_KEY] = Search(like=(gallery.name, gallery.table["id"].iat[row]), before=before)
+    _go_to(Search(like=(gallery.name, gallery.table["id"].iat[row]), before=before))
 
 
 def _add_photo(photo: Image.Image, credit: str = "") -> None:
@@ -112,8 +127,7 @@ def _take_upload(key: str) -> None:
 
 
 def _remove_photo() -> None:
-    search: Search = st.session_state[_KEY]
-    st.session_state[_KEY] = search.before or Search(search.text, in_captions=search.in_captions)
+    _change(photo=None, credit="", like=None, before=None)
 
 
 def _photo_picker() -> None:
@@ -128,7 +142,7 @@ def _photo_picker() -> None:
 
 
 def _show_photo(thumbnail: bytes, name: str) -> None:
-    style = "height:5rem;max-width:10rem;object-fit:contain;border-radius:.4rem;display:block"
+    style = "height:4rem;max-width:10rem;object-fit:contain;border-radius:.4rem;display:block"
     st.html(f'<img class="{name}" alt="A photo" src="{jpeg_url(thumbnail)}" style="{style}">', width="content")
 
 
@@ -146,9 +160,8 @@ def _show_query_photo(search: Search, gallery: Gallery) -> None:
             if credit:
                 small(f"Photo: {credit}")
         if search.before and (search.before.text or search.before.has_photo):
-            st.button("Back to your search", on_click=_remove_photo, icon=":material/arrow_back:")
-        else:
-            st.button("Remove the photo", on_click=_remove_photo, icon=":material/close:")
+            st.button("Back to your search", on_click=_go_to, args=(search.before,), icon=":material/arrow_back:")
+        st.button("Remove the photo", on_click=_remove_photo, icon=":material/close:")
 
 
 def search_box(gallery: Gallery) -> Search:
@@ -163,7 +176,7 @@ def search_box(gallery: Gallery) -> Search:
             type="search",
             max_chars=MAX_CHARACTERS,
             on_change=lambda: ask(state[_BOX]),
-            placeholder="Describe a photo, then press Enter",
+            placeholder=f"{'Add words' if search.has_photo else 'Describe a photo'}, then press Enter",
             label_visibility="collapsed",
             persist_state="session",
         )
@@ -172,6 +185,8 @@ def search_box(gallery: Gallery) -> Search:
         if search.problem:
             st.warning(literal(search.problem), icon=":material/warning:")
         _show_query_photo(search, gallery)
+        if state.pop(_NEW_VIEW, False):
+            open_new_view()
     return search
 
 

@@ -1,15 +1,19 @@
 """What the Search page shows under its box."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import streamlit as st
+from PIL import Image
 
 from eaan.data.photos import load_photo
 from eaan.data.phrases import noun_phrases
+from eaan.errors import EaanError
 from eaan.explore import searching
-from eaan.explore.gallery import Embedded, Gallery
-from eaan.explore.searching import Answer, Ranking
+from eaan.explore.gallery import Embedded, Gallery, Query
+from eaan.explore.ranking import Question, Ranking
+from eaan.explore.searching import Answer
 from eaan.figures.overlay import jpeg, overlay
 from eaan.ui.common import files, models
 from eaan.ui.common.grid import origin_note, photo_grid
@@ -34,13 +38,16 @@ def show_sample(gallery: Gallery, allowed: np.ndarray, count: int) -> None:
 
 
 def find(embedded: Embedded, search: Search, allowed: np.ndarray, count: int) -> Answer:
-    """A gallery's own photo has stored vectors, and needs no model."""
-    in_captions = search.in_captions and bool(embedded.captioned.any())
+    """A gallery's own photo has stored vectors, and without words needs no model."""
+    in_captions = search.in_captions and bool(embedded.captioned.any()) and not (search.text and search.has_photo)
+    photo: Image.Image | Query | None = search.photo
     if (row := search.row(embedded.gallery)) is not None:
-        others = allowed & (np.arange(len(allowed)) != row)
-        return searching.by_query(embedded, embedded.query("photo", row), count, others, in_captions)
-    model = models.model(embedded.run)
-    return searching.search(model, embedded, search.photo, search.text or None, count, allowed, in_captions)
+        if not embedded.present("photo")[row]:
+            raise EaanError("This photo has not been embedded yet.")
+        photo, allowed = embedded.query("photo", row), allowed & (np.arange(len(allowed)) != row)
+        if not search.text:
+            return searching.by_vectors(embedded, Question([photo]), count, allowed, in_captions)
+    return searching.search(models.model(embedded.run), embedded, photo, search.text, count, allowed, in_captions)
 
 
 def _with_attention(gallery: Gallery, run: Run, text: str, row: int) -> bytes:
@@ -54,29 +61,36 @@ def _with_attention(gallery: Gallery, run: Run, text: str, row: int) -> bytes:
 
 def show_answer(embedded: Embedded, search: Search, answer: Answer, overlays: bool) -> None:
     gallery, ranking = embedded.gallery, answer.ranking
-    picture = partial(_with_attention, gallery, embedded.run, search.text) if overlays else None
+    wanted = searching.split_query(search.text)[0] if search.text else ""
+    picture = partial(_with_attention, gallery, embedded.run, wanted) if overlays else None
     grid = partial(photo_grid, gallery, picture=picture, more=partial(find_similar, gallery))
     with st.container():  # always there, so that the photos keep their place
-        if answer.note:
-            st.info(literal(answer.note), icon=":material/info:")
+        if answer.notes:
+            st.info(literal(" ".join(answer.notes)), icon=":material/info:")
         if not ranking.hits:
-            st.info("There is no other photo to compare with.", icon=":material/search_off:")
-        elif ranking.close == 0:
-            nothing = f"Nothing here is close to “{search.text}”. These are only the nearest photos."
+            st.info("No photo is left to show.", icon=":material/search_off:")
+        elif ranking.nothing_close:
+            nothing = f"Nothing here is close to {_query_in_words(search)}. These are only the nearest photos."
             st.info(literal(nothing), icon=":material/search_off:")
-    close = len(ranking.hits) if ranking.close is None else ranking.close
-    grid(ranking.hits[:close], key="hit")
-    if 0 < close < len(ranking.hits):
+    close = list(compress(ranking.hits, ranking.close)) if ranking.close else ranking.hits
+    others = [hit for hit in ranking.hits if hit not in close]
+    grid(close, key="hit")
+    if close and others:
         st.subheader("Not close", anchor=False)
-    grid(ranking.hits[close:], key="hit", faded=True)
-    st.caption(f"{ranking.scale} {_closeness_note(embedded.run, ranking)} {origin_note(gallery)}")
+    grid(others, key="hit", faded=True)
+    st.caption(f"{ranking.scale} {_closeness_note(ranking)} {origin_note(gallery)}")
     if answer.uncaptioned:
         st.subheader("Without a caption", anchor=False)
         grid(answer.uncaptioned.hits, key="uncaptioned")
         st.caption(f"{answer.uncaptioned.scale} They cannot be compared with the scores above.")
 
 
-def _closeness_note(run: Run, ranking: Ranking) -> str:
+def _query_in_words(search: Search) -> str:
+    words = f"“{search.text}”" if len(search.text) <= 80 else "your text"
+    return " with ".join(part for part, given in (("this photo", search.has_photo), (words, search.text)) if given)
+
+
+def _closeness_note(ranking: Ranking) -> str:
     if ranking.close is None:
         return "These are the nearest; whether any is close cannot be told."
-    return f"Close means above {run.calibration.closeness:.3f}, a threshold set on the run's validation photos."
+    return "What counts as close was set on the run's validation photos. A look-alike can pass."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from eaan.figures import ablations, evolution, robustness
 from eaan.home import APP_ROOT, ASSETS
-from eaan.workspace.measure_table import curve_key
+from eaan.workspace.measure_table import curve_key, measure_of
 from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.results import RESULTS, Difference, Results, Row
 from eaan.workspace.studies import COMPARISON, Comparison
@@ -16,24 +16,24 @@ FILES = APP_ROOT / "docs" / "results.md", APP_ROOT / "README.md"
 HEADLINE = {
     "Pointing, Flickr8k": ("flickr8k", "pointing"),
     "Pointing, COCO": ("coco", "pointing"),
-    "Text to photo R@1, Flickr8k": ("flickr8k", "text to photo R@1"),
+    "Hit@1 from a photo's first caption, Flickr8k": ("flickr8k", "text to photo R@1"),
     "Classification mAP, COCO": ("coco", "mAP"),
     "Large objects found, when 5% of absent ones are": ("coco", "large objects found"),
     "A true caption beats its near miss": ("coco", "near miss"),
 }
 COLUMNS = {
     "Tag mAP": ("flickr8k", "tag mAP"),
-    "R@1": ("flickr8k", "text to photo R@1"),
+    "Hit@1": ("flickr8k", "text to photo R@1"),
     "Pointing": ("flickr8k", "pointing"),
     "Wrong phrase": ("flickr8k", "pointing, wrong phrase"),
     "Match": ("flickr8k", "match"),
     "Rank": ("flickr8k", "effective rank"),
 }
 
-SURVEY_COLUMNS = {title: COLUMNS[title] for title in ("R@1", "Pointing", "Wrong phrase")} | {
+SURVEY_COLUMNS = {title: COLUMNS[title] for title in ("Hit@1", "Pointing", "Wrong phrase")} | {
     "BLEU-4": ("flickr8k", "BLEU-4"),
     "Validation mAP": ("validation", "Cross-validated mAP"),
-    "Validation recall": ("validation", "Mean validation recall"),
+    "Validation hit rate": ("validation", "Mean validation recall"),
     "Parameters, millions": ("flickr8k", "parameters, millions"),
     "Training seconds": ("flickr8k", "training seconds"),
 }
@@ -51,9 +51,10 @@ def _differences(members: list[Row], dataset: str, measures: list[str]) -> pd.Da
     for row in members:
         record = {"Method": row.name}
         for measure in measures:
-            record[measure] = f"{row.scores[dataset][measure].value:.1f}"
+            title = measure_of(measure).title
+            record[title] = f"{row.scores[dataset][measure].value:.1f}"
             if row is not reference and (gap := row.minus(reference, dataset, measure)).margin > 0:
-                record[measure] += f" ({ablations.with_margin(gap.value, gap.margin, '+')})"
+                record[title] += f" ({ablations.with_margin(gap.value, gap.margin, '+')})"
         records.append(record)
     return pd.DataFrame(records)
 
@@ -84,7 +85,7 @@ def _default(results: Results) -> pd.DataFrame:
     alone, records = results.control_of(run), []
     assert alone
     for dataset, measure in ablations.choices([run]):
-        record = {"Measure": measure, "Data": dataset}
+        record = {"Measure": measure_of(measure).title, "Data": dataset}
         record |= {row.name: ablations.cell(row, dataset, measure) for row in (run, alone, small)}
         if (theirs := alone.scores[dataset].get(measure)) and theirs.draws:
             gain = Difference.between(run.scores[dataset][measure], theirs)

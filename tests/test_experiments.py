@@ -77,7 +77,7 @@ def test_bare_data_gets_what_applies_and_a_line_on_the_rest(small, small_run):
     )
     results = evaluate([small_run], [bare])
     assert [note.split(":")[0] for note in results.test_sets[0].notes] == [
-        "No classification",
+        "No classification of pairs",
         "No tag recommendation",
         "No pointing game",
     ]

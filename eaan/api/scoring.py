@@ -14,7 +14,9 @@ from eaan.model.fusion_files import pinned
 from eaan.model.settings import Settings
 from eaan.progress import Progress, quiet
 from eaan.workspace import registry
+from eaan.workspace.method_table import VECTOR_SUFFIXES
 from eaan.workspace.results import Results
+from eaan.workspace.runs import Run
 
 
 class DrawnResults(Results):
@@ -28,28 +30,46 @@ class DrawnResults(Results):
         ]
         return pd.DataFrame(records, columns=["group", "method", "dataset", "measure", "value", "margin"])
 
+    def differences(self) -> pd.DataFrame:
+        """Each method's paired difference from the reference, with its margin and verdict."""
+        from eaan.figures.scorecard import difference_records
+
+        return pd.DataFrame(difference_records(self))
+
     def _repr_html_(self) -> str:
         from eaan.figures.notebook import results_html
 
         return results_html(self)
 
 
+def open_scored(name: RunLike, trust_code: bool = False) -> Run | Path:
+    """A run, or else a file of vectors."""
+    if isinstance(name, Run) or Path(name).suffix.lower() not in VECTOR_SUFFIXES:
+        return run_of(name, trust_code)
+    return Path(name).expanduser().resolve()
+
+
 def evaluate(
     data: Data,
     runs: RunLike | Sequence[RunLike] = "default",
     *,
+    reference: RunLike | None = None,
     probe_photos: int | None = None,
     near_misses: str | Path | None = None,
     parts: bool = False,
     trust_code: bool = False,
     progress: Progress = quiet,
 ) -> DrawnResults:
-    """Score runs on the test splits, beside what their encoders do without training. Nothing is written."""
-    named: list[RunLike] = several(runs)
-    if not named:
+    """Score runs on the test splits, beside what their encoders do without training. Nothing is written.
+
+    A run may also be a pretrained model, as `hf:NAME`, or a file of vectors. Differences are from `reference`.
+    """
+    opened = [open_scored(run, trust_code) for run in several(runs)]
+    if not opened:
         raise EaanError("Give at least one run.")
-    opened, misses = [run_of(run, trust_code) for run in named], Path(near_misses) if near_misses else None
-    results = evaluation.evaluate(opened, datasets_of(data, progress), probe_photos, progress, misses, parts)
+    against = open_scored(reference, trust_code) if reference else None
+    misses = Path(near_misses) if near_misses else None
+    results = evaluation.evaluate(opened, datasets_of(data, progress), probe_photos, progress, misses, parts, against)
     return DrawnResults(**dict(results))
 
 

@@ -81,5 +81,5 @@ def evolve(
         print_table(comparison_table(compared), "Does evolution help?")
         print(*comparison_verdicts(compared), comparison_note(compared), sep="\n")
     return print(
-        f"{study.fitness_title} {best.fitness:.2f} with {genes_text(best.genes)}.\nThe winner is the run {winner}"
+        f"{study.fitness_label} {best.fitness:.2f} with {genes_text(best.genes)}.\nThe winner is the run {winner}"
     )

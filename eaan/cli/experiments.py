@@ -21,7 +21,13 @@ Seeds = Annotated[int, typer.Option(min=1, help="Training seeds for each row.")]
 
 def evaluate(
     data: shared.Data,
-    run: Runs = None,
+    run: Annotated[
+        list[str] | None,
+        typer.Option(help="A run, a pretrained model as hf:NAME, or a .npz or .parquet of vectors; repeat for more."),
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(help="The run that differences are from. Default: the first run's parent or control.")
+    ] = None,
     out: ResultsOut = None,
     probe_photos: ProbePhotos = None,
     near_misses: Annotated[
@@ -34,15 +40,18 @@ def evaluate(
     overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
-    """Score runs on test splits: classification, tags, retrieval, pointing, matching and rank."""
-    from eaan.workspace.runs import run_to_use
+    """Score runs on test splits, and compare them: retrieval, classification, tags, pointing and matching."""
+    from eaan.api.scoring import open_scored
 
-    runs = [run_to_use(name, trust_code) for name in run or ["default"]]
+    runs = [open_scored(name, trust_code) for name in run or ["default"]]
+    against = open_scored(reference, trust_code) if reference else None
     out = _new_results(out, "evaluation", overwrite)
-    with job("evaluate", out, data, [one.folder for one in runs]) as progress:
+    folders = [one.folder for one in (*runs, against) if one and not isinstance(one, Path)]
+    with job("evaluate", out, data, folders) as progress:
         results = eaan.evaluate(
             read_all(data, progress),
             runs,
+            reference=against,
             probe_photos=probe_photos,
             near_misses=near_misses,
             parts=parts,
@@ -163,15 +172,22 @@ def _save(results: "Results", out: Path, overwrite: bool) -> None:
 
 
 def _show(results: "Results", out: Path, as_json: bool) -> None:
+    from eaan.figures import scorecard
     from eaan.figures.summary import summary_tables
     from eaan.figures.verdicts import named_verdicts
     from eaan.workspace.results import RESULTS
 
     messages.print(f"Wrote {out / RESULTS}")
+    evaluation = results.kind == "evaluation"
     if as_json:
-        return print_json(results.model_dump(mode="json"))
-    for title, table in summary_tables(results).items():
+        differences = {"differences": scorecard.difference_records(results)} if evaluation else {}
+        print_json(results.model_dump(mode="json") | differences)
+        return
+    for title, table in (summary_tables(results) | scorecard.confusion_tables(results)).items():
         print_table(table, title)
-    for sentence in named_verdicts(results):
-        print(sentence)
-    return print("\n".join(f"{test.name}: {note}" for test in results.test_sets for note in test.notes))
+    notes = [f"{test.name}: {note}" for test in results.test_sets for note in test.notes]
+    if evaluation:
+        paragraphs = [scorecard.legend(results), notes, scorecard.run_verdicts(results)]
+    else:
+        paragraphs = [named_verdicts(results), notes]
+    print("\n\n".join("\n".join(lines) for lines in paragraphs if lines))

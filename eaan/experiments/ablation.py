@@ -15,12 +15,11 @@ from eaan.experiments.cluster import Workers
 from eaan.experiments.runner import RunSpec
 from eaan.experiments.survey import TUNED_NETWORK
 from eaan.experiments.tables import Planned, Setup, fill_table
-from eaan.experiments.vectors import SUFFIXES
-from eaan.files import file_digest
+from eaan.experiments.vectors import about_vectors
 from eaan.model.fusion_files import pinned
 from eaan.model.variants import HAND_SET_GENES, PUBLISHED_NOTE, VARIANTS, canonical, is_published, variant_settings
 from eaan.progress import Progress, quiet
-from eaan.workspace.method_table import FAMILIES, METHODS
+from eaan.workspace.method_table import FAMILIES, METHODS, VECTOR_SUFFIXES
 from eaan.workspace.results import Results, Row
 
 CORRUPTED = Noise(deviation=50, share=1)
@@ -188,11 +187,8 @@ def named_method(plan: Planner, name: str) -> Planned:
         settings = pinned({"fusion": file})
         about = f"VTA+WGAN with the fusion {settings['fusion']}."
         return plan.row("named", "vta-wgan", row_id=f"fusion:{file.name}", about=about, settings=settings)
-    if file.suffix.lower() in SUFFIXES:
-        if not file.is_file():
-            raise EaanError(f"There is no file of vectors {file}.")
-        about = f"Vectors computed elsewhere (digest {file_digest(file)}). What they were trained on is not known."
-        row_id = f"vectors:{file.name}"
+    if file.suffix.lower() in VECTOR_SUFFIXES:
+        row_id, about = f"vectors:{file.name}", about_vectors(file)
         return plan.row("named", "vta-wgan", 1, method="vectors", row_id=row_id, about=about, vectors=file.resolve())
     if canonical(name) in VARIANTS:
         return plan.row("named", canonical(name))
@@ -200,7 +196,8 @@ def named_method(plan: Planner, name: str) -> Planned:
         if canonical(name) in (baseline, canonical(METHODS[baseline].title)):
             return plan.row("named", "vta-wgan", method=baseline)
     raise EaanError(
-        f"There is no method named {name!r}. Give a fusion's .py file, a {' or '.join(SUFFIXES)} file of vectors, "
+        f"There is no method named {name!r}. Give a fusion's .py file, "
+        f"a {' or '.join(VECTOR_SUFFIXES)} file of vectors, "
         f"or one of: {', '.join([*VARIANTS, *BASELINES, *SURVEY_BASELINES])}."
     )
 

@@ -39,8 +39,8 @@ ON_TEST = {  # each fitness's counterpart on the test split
     "map": "mAP",
     "noisy-map": "mAP under noise",
     "few-label-map": "few-label mAP",
-    "recall": "mean pair recall",
-    "spare-recall": "mean pair recall",
+    "recall": "mean hit rate",
+    "spare-recall": "mean hit rate",
     "match": "match",
 }
 

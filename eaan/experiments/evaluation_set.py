@@ -1,26 +1,31 @@
 """A dataset made ready for scoring: photos, classes and tags are fixed before any method is seen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from eaan.data.captions import text_key
+from eaan.data.class_names import has_class_text, with_class_text
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
 from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
 from eaan.errors import EaanError
 from eaan.experiments.tags import are_tag_lists, halved, has_own_tags, hidden_tags
+from eaan.metrics.classification import mean_average_precision
 from eaan.metrics.resampling import groups_of, resamples
+from eaan.metrics.words import scores_from_words
 from eaan.progress import Progress, quiet
 from eaan.training.validation import FEWEST_PAIRS
 from eaan.workspace.outcomes import Cases
-from eaan.workspace.results import TestSet
+from eaan.workspace.results import Confusion, TestSet
 
 MIN_POSITIVES, MIN_NEGATIVES = 10, 3  # test photos with a class, and without it
 MOST_RELATED = 0.6  # where more of all pairings are true, any guess retrieves well
+ACED = 98  # the mAP of the captions' words alone at which classifying a pair only reads its caption
+ONE_LABEL = 0.9  # the share of labelled photos with just one label, from which accuracy is measured
 MAX_TAGS = 1000
 MAX_TEST = 5000  # retrieval compares every pair of them
 Measures = dict[str, np.ndarray]  # each gives its value, then its value on every bootstrap draw
@@ -32,6 +37,7 @@ class Details:
 
     cases: Cases = field(default_factory=dict)
     class_precision: list[float] = field(default_factory=list)
+    confusion: Confusion = field(default_factory=dict)
 
 
 @dataclass
@@ -44,12 +50,14 @@ class EvaluationSet:
     val: list[Photo]
     test: list[Photo]
     left_out: int
-    classes: list[str]
+    classes: list[str]  # for classifying pairs
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     noise: Noise | None = None
     near_misses: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # by test row: true, false
     halves: "EvaluationSet | None" = None  # where captions are tag lists: the set that tags are recommended on
+    photo_classes: list[str] = field(default_factory=list)  # for classifying photos alone
+    class_names: list[str] = field(default_factory=list)  # all of them, where a photo has one
 
     def features(self, encoders: Encoders, photos: Sequence[Photo], progress: Progress = quiet) -> tuple[Stack, Stack]:
         damage = self.noise.damage(photos) if self.noise else None
@@ -68,6 +76,15 @@ class EvaluationSet:
     def _different_captions(self) -> int:
         return len({text_key(photo.captions[0]) for photo in self.test})
 
+    @property
+    def is_captioned(self) -> bool:
+        """Whether most photos have more than their class for a caption."""
+        return sum(map(has_class_text, self.test)) <= len(self.test) / 2
+
+    @property
+    def can_probe_photos(self) -> bool:
+        return bool((self.class_names or self.photo_classes) and frequent_labels(self.train, 1, 1))
+
     def related(self) -> np.ndarray:
         """(n, n): test photo i has the caption of test pair j, or is the same photo."""
         holders: dict[str, list[int]] = {}
@@ -83,6 +100,8 @@ class EvaluationSet:
         """Empty where finding a caption's photo means something."""
         if len(self.test) < FEWEST_PAIRS:
             return f"there are only {len(self.test)} pairs, and it takes {FEWEST_PAIRS}"
+        if not self.is_captioned:
+            return "the photos have no captions"
         if self.related().mean() > MOST_RELATED:
             return "most photos have the same caption"
         if self._different_captions() < FEWEST_PAIRS:
@@ -100,7 +119,7 @@ class EvaluationSet:
             fingerprint=self.fingerprint,
             photos=len(self.test),
             left_out=self.left_out,
-            classes=self.classes,
+            classes=self.classes or self.photo_classes,
             notes=self.notes,
         )
 
@@ -121,14 +140,17 @@ def frequent_labels(photos: Sequence[Photo], least: int, without: int) -> list[s
 
 
 def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None = None) -> EvaluationSet:
-    unseen = dataset.without(trained_on, "val", "test")
+    captioned = with_class_text(dataset)
+    unseen = captioned.without(trained_on, "val", "test")
     train, val, test = (
         sorted(unseen.pairs(split), key=lambda photo: photo.digest) for split in ("train", "val", "test")
     )
-    left_out = len(dataset.pairs("test")) - len(test)
+    left_out = len(captioned.pairs("test")) - len(test)
     if len(test) < 2:
         why = f" after leaving out the {left_out} that a run was trained on" if left_out else ""
-        raise EaanError(f"{dataset.name} has fewer than two captioned test photos{why}, so it cannot be scored.")
+        raise EaanError(
+            f"{dataset.name} has fewer than two test photos with a caption or a class{why}, so it cannot be scored."
+        )
     test_set = EvaluationSet(
         dataset.name, dataset.fingerprint, train[:probe_photos], val, test[:MAX_TEST], left_out, []
     )
@@ -138,17 +160,38 @@ def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None
         test_set.notes.append(f"Scored on a fixed sample, {MAX_TEST:,} of {len(test):,} test photos.")
     if len(test_set.train) < len(train):
         test_set.notes.append(f"Probes learn from {len(test_set.train):,} of {len(train):,} training photos.")
-    learnable = set(frequent_labels(test_set.train, 1, 1))
-    test_set.classes = sorted(learnable.intersection(frequent_labels(test_set.test, MIN_POSITIVES, MIN_NEGATIVES)))
-    if not test_set.classes:
-        why = f"no label is in training, on {MIN_POSITIVES} test photos and missing from {MIN_NEGATIVES}"
-        test_set.notes.append(f"No classification: {why if dataset.label_counts else 'there are no labels'}.")
+    if why := _choose_classes(test_set, dataset.label_counts):
+        test_set.notes.append(f"No classification of pairs: {why}.")
     if why := test_set.why_no_retrieval():
         test_set.notes.append(f"No retrieval or matching: {why}.")
     test_set.notes.append(_choose_tags(test_set))
     if not any(photo.phrases for photo in test_set.test):
         test_set.notes.append("No pointing game: there are no boxes.")
     return test_set
+
+
+def _choose_classes(test_set: EvaluationSet, labels: Collection[str]) -> str:
+    """Returns why pairs are not classified, if they are not."""
+    counts = [len(photo.labels) for photo in test_set.test if photo.labels]
+    if len(labels) > 1 and counts.count(1) >= max(FEWEST_PAIRS, ONE_LABEL * len(counts)):
+        test_set.class_names = sorted(labels)
+    learnable = set(frequent_labels(test_set.train, 1, 1))
+    classes = sorted(learnable.intersection(frequent_labels(test_set.test, MIN_POSITIVES, MIN_NEGATIVES)))
+    test_set.photo_classes = classes
+    if not labels:
+        return "there are no labels"
+    if not test_set.is_captioned:
+        return "the photos have no captions"
+    if not classes:
+        return f"no label is in training, on {MIN_POSITIVES} test photos and missing from {MIN_NEGATIVES}"
+    splits = test_set.train, test_set.test
+    known, truth = (table_of(classes, [photo.labels for photo in split]) for split in splits)
+    known_texts, asked_texts = ([photo.captions[0] for photo in split] for split in splits)
+    by_words = mean_average_precision(truth, scores_from_words(known_texts, known, asked_texts))
+    if by_words >= ACED:
+        return f"the captions give the class away, since counting their words alone scores {by_words:.1f} mAP"
+    test_set.classes = classes
+    return ""
 
 
 def _frequent_tags(test_set: EvaluationSet) -> list[str]:
@@ -161,6 +204,8 @@ def _frequent_tags(test_set: EvaluationSet) -> list[str]:
 
 def _choose_tags(test_set: EvaluationSet) -> str:
     """Returns a note on the choice."""
+    if not test_set.is_captioned:
+        return "No tag recommendation: the photos have no captions."
     if are_tag_lists(test_set.train):
         halves = replace(test_set, train=halved(test_set.train), val=halved(test_set.val), test=halved(test_set.test))
         halves.tags = _frequent_tags(halves)

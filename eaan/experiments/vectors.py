@@ -14,13 +14,24 @@ from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
 from eaan.experiments.labelling import probed_splits
 from eaan.experiments.measures import recall_and_match, vector_measures
 from eaan.experiments.methods import Method
+from eaan.experiments.photo_measures import photo_probe, published_recall
+from eaan.files import file_digest
+from eaan.metrics.retrieval import unit
 
-SUFFIXES = (".npz", ".parquet")
 TOWERS = ("photo_vector", "text_vector")
 
 
+def about_vectors(file: Path) -> str:
+    if not file.is_file():
+        raise EaanError(f"There is no file of vectors {file}.")
+    return f"Vectors computed elsewhere (digest {file_digest(file)}). What they were trained on is not known."
+
+
 class Vectors:
-    """A `path` and a `vector` for each photo and, for retrieval, a `photo_vector` and a `text_vector`."""
+    """A `path` and a `vector` for each photo and, for retrieval, a `photo_vector` and a `text_vector`.
+
+    Where photos have several captions, the published recall also takes `caption_vectors`, one for each.
+    """
 
     def __init__(self, file: Path, datasets: Sequence[Dataset]) -> None:
         columns = _columns(file)
@@ -35,6 +46,7 @@ class Vectors:
         widths = [self.tables[name].shape[1] for name in TOWERS if name in self.tables]
         if widths and (len(widths) == 1 or widths[0] != widths[1]):
             raise EaanError(f"For retrieval, {file} needs both {' and '.join(TOWERS)}, of the same width.")
+        self.captions = columns.get("caption_vectors")
         self.owners: dict[str, set[str]] = {}
         for photo in (photo for data in datasets for photo in data.photos):
             self.owners.setdefault(_key(photo.id), set()).add(photo.digest)
@@ -68,12 +80,44 @@ class Vectors:
             raise EaanError(f"In {self.file}, the `{name}` of {photos[finite.argmin()].id} is not finite.")
         return table
 
-    def measure(self, test_set: EvaluationSet) -> Measures:
-        found = vector_measures(test_set, [self.of(photos) for photos in probed_splits(test_set)], Details())
+    def _of_every_caption(self, photos: Sequence[Photo]) -> np.ndarray | None:
+        if self.captions is None:
+            return self.of(photos, "text_vector") if all(len(photo.captions) == 1 for photo in photos) else None
+        found, width = [], self.tables["photo_vector"].shape[1]
+        for photo in photos:
+            try:
+                own = np.array(list(self.captions[self._row(photo)])[: len(photo.captions)], dtype=np.float32)
+            except (ValueError, TypeError, IndexError):
+                own = np.zeros(0)
+            if own.shape != (len(photo.captions), width) or not np.isfinite(own).all():
+                raise EaanError(
+                    f"In {self.file}, the `caption_vectors` of {photo.id} must be {width} finite numbers "
+                    f"for each of its {len(photo.captions)} captions."
+                )
+            found.append(own)
+        return np.concatenate(found)
+
+    def measure_photos(self, test_set: EvaluationSet, details: Details) -> Measures:
+        """As `photo_measures.measure_photos`, but for class names, of which it has no vectors."""
+        found: Measures = {}
+        if "photo_vector" not in self.tables:
+            return found
+        photos = self.of(test_set.test, "photo_vector")
+        texts = None if test_set.why_no_retrieval() else self._of_every_caption(test_set.test)
+        if texts is not None:
+            distinct, columns = np.unique(texts, axis=0, return_inverse=True)  # so that identical ones tie exactly
+            found |= published_recall(test_set, (unit(photos) @ unit(distinct).T)[:, columns])
+        if test_set.can_probe_photos:
+            found |= photo_probe(test_set, self.of(test_set.train, "photo_vector"), photos, details)
+        return found
+
+    def measure(self, test_set: EvaluationSet, details: Details | None = None) -> Measures:
+        details = details or Details()
+        found = vector_measures(test_set, [self.of(photos) for photos in probed_splits(test_set)], details)
         if TOWERS[0] in self.tables and not test_set.why_no_retrieval():
             cosine_only = Method(Encoders(), lambda photos, texts: np.zeros(0))
             found |= recall_and_match(
-                cosine_only, test_set, *(self.of(test_set.test, name) for name in TOWERS), details=Details()
+                cosine_only, test_set, *(self.of(test_set.test, name) for name in TOWERS), details=details
             )
         return found
 

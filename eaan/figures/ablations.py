@@ -95,12 +95,19 @@ def cell(row: Row, dataset: str, measure: str) -> str:
     return with_margin(score.value, score.margin) if score else ""
 
 
+def usual_reference(rows: Sequence[Row]) -> Row:
+    """The row that others are compared with: the one that was chosen, a run's parent or control, or the full model."""
+    candidates = [row for row in rows if row.is_reference]
+    candidates += [other for row in rows for other in rows if row.parent in other.weights]
+    candidates += [other for row in rows for other in rows if other.id == row.control_id]
+    candidates += [row for method in REFERENCES for row in rows if row.method == method]
+    return (candidates or rows)[0]
+
+
 def reference_of(rows: Scored) -> int:
-    """The row that others are compared with unless the user chooses: a run's own control, else the full model."""
-    ids, methods = [row.id for row, _ in rows], [row.method for row, _ in rows]
-    places = [ids.index(row.control_id) for row, _ in rows if row.control_id in ids]
-    places += [methods.index(method) for method in REFERENCES if method in methods]
-    return places[0] if places else 0
+    """The place of the usual reference."""
+    bare = [row for row, _ in rows]
+    return bare.index(usual_reference(bare)) if rows else 0
 
 
 def with_margin(value: float, margin: float, sign: str = "") -> str:

@@ -70,7 +70,7 @@ def _generations(figure: go.Figure, study: Study) -> go.Figure:
 def fitness_chart(study: Study, individuals: Sequence[Individual]) -> go.Figure:
     """Best, mean and spread by generation, each individual, and how far seeds alone move the fitness."""
     figure, done = (
-        chart(400, x="Generation", y=study.fitness_title),
+        chart(400, x="Generation", y=study.fitness_label),
         [one for one in individuals if one.fitness is not None],
     )
     if study.repeats:

@@ -243,7 +243,7 @@ def _of_study(name: str, folder: Path) -> Iterator[tuple[Whose, Evidence]]:
     first, second = (Bar(one, comparison.value(one)) for one in (studies.EVOLVED, studies.DRAWN))
     evidence = Evidence(
         comparison.test_set.name if comparison.test_set else "validation",
-        f"{comparison.measure or study.fitness_title} in the study “{name}”",
+        f"{comparison.measure or study.fitness_label} in the study “{name}”",
         (first, second),
         gain,
         comparison_note(comparison),

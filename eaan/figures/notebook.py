@@ -11,6 +11,7 @@ from eaan.figures.ablations import provenance
 from eaan.figures.markup import TEMPLATES
 from eaan.figures.overlay import fitted, jpeg, jpeg_url
 from eaan.figures.panel import pair_panel
+from eaan.figures.scorecard import legend, run_verdicts
 from eaan.figures.summary import summary_tables
 from eaan.figures.verdicts import named_verdicts
 from eaan.workspace.results import Results
@@ -29,6 +30,8 @@ def explanation_html(run: Run, pair: Pair, found: Explanation) -> str:
 
 def results_html(results: Results) -> str:
     notes = [*named_verdicts(results), *(provenance(results, test.name) for test in results.test_sets)]
+    if results.kind == "evaluation":
+        return _drawn(tables=summary_tables(results), notes=[*run_verdicts(results), *notes, *legend(results)])
     return _drawn(tables=summary_tables(results), notes=[*notes, "± is half of a 95% interval."])
 
 

@@ -10,12 +10,14 @@ from eaan.figures.lineage import ancestry
 from eaan.model.variants import VARIANTS, variant_settings
 from eaan.workspace import registry
 from eaan.workspace.datasets import list_datasets
+from eaan.workspace.method_table import VECTOR_SUFFIXES
 from eaan.workspace.names import slug
 from eaan.workspace.results import FROM_PYTHON, Results
 from eaan.workspace.runs import Run
 from eaan.workspace.studies import Study
 
 _COMMANDS = {"evaluation": "evaluate", "robustness": "robustness"}  # that need only data and runs
+_RUN_OPTIONS = ("--run", "--reference")  # in the order of their rows
 
 
 def commands(results: Mapping[str, Results], studies: Mapping[str, Study], known: Mapping[str, Run]) -> list[str]:
@@ -48,9 +50,10 @@ def _again(words: Sequence[str], name: str, runs: Sequence[str]) -> str:
     """A stored command names no local path, and its own folder is in use."""
     if words[0] != "eaan":
         return f"# {slug(name)} was made from Python"
-    renamed = dict(zip((word for before, word in pairwise(words) if before == "--run"), runs, strict=False))
+    typed = dict.fromkeys(word for option in _RUN_OPTIONS for before, word in pairwise(words) if before == option)
+    renamed = dict(zip((word for word in typed if not word.lower().endswith(VECTOR_SUFFIXES)), runs, strict=False))
     kept = [
-        renamed.get(word, word) if before in ("--run", "--reference") else word
+        renamed.get(word, word) if before in _RUN_OPTIONS else word
         for before, word in pairwise(words[1:])
         if "--out" not in (before, word) and word != "--overwrite"
     ]

@@ -4,6 +4,7 @@ import pandas as pd
 
 from eaan.figures.ablations import cell, measures
 from eaan.figures.robustness import drop_table
+from eaan.figures.scorecard import score_table
 from eaan.workspace.measure_table import VIEWS, measure_of
 from eaan.workspace.results import Results, Row
 
@@ -18,17 +19,10 @@ def summary_tables(results: Results) -> dict[str, pd.DataFrame]:
         for place, experiment in enumerate(results.experiments()):
             rows = [row for row in results.rows_of(experiment) if dataset in row.scores]
             if results.kind == "evaluation":
-                tables[f"{rows[0].group}: {dataset}" if place else dataset] = _every_measure(rows, dataset)
+                tables[f"{rows[0].group}: {dataset}" if place else dataset] = score_table(results, experiment, dataset)
             elif rows:
                 tables[f"{rows[0].group}: {dataset}"] = _headline(rows, dataset, results.kind == "noisy data")
     return tables
-
-
-def _every_measure(rows: list[Row], dataset: str) -> pd.DataFrame:
-    names = measures(rows, dataset)
-    titles = pd.Series([measure_of(name).title for name in names], name="Measure")
-    columns = [pd.Series([cell(row, dataset, name) for name in names], name=row.name) for row in rows]
-    return pd.concat([titles, *columns], axis=1)
 
 
 def _headline(rows: list[Row], dataset: str, with_share: bool) -> pd.DataFrame:

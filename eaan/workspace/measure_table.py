@@ -41,13 +41,28 @@ def _curves(view: str) -> dict[str, Measure]:
 _PROBE = "of a probe that classifies the joint vectors"
 _FEW = "mean average precision of a probe that learns from two labelled photos a class"
 _TAGS = "how well a probe on the joint vectors predicts tags that the caption lacks"
-_RECALL = "how often the true partner is among the first so many retrieved, in percent"
-_MEAN_RECALL = "the mean of R@1, R@5 and R@10, from text to photo and back"
+_RECALL = "recall as papers give it: all captions take part, and only a photo's own are right, in percent"
+_HITS = "ours, not the published recall: each photo has its first caption only, and an identical one is right too"
+_MEAN_HITS = "the mean of first-caption hit@1, hit@5 and hit@10, from text to photo and back"
+_PHOTO_PROBE = "of a probe that classifies the photo's vector, without its caption"
+_WAYS = ("text to photo", "photo to text")
 _MATCH = "how often the true caption outscores a random one, in percent"
 _FOUND = "how often an object that is in the photo is said to be there, in percent"
 _FOLDS = "mean average precision of a probe that learns from clean pairs, cross-validated"
 
 MEASURES: dict[str, Measure] = {
+    # Without the photo's own caption
+    "mean recall": Measure("the mean of the published R@1, R@5 and R@10, both ways", "higher"),
+    **{
+        f"published {way} R@{k}": Measure(_RECALL, "higher", f"all-captions R@{k}, {way}")
+        for way in _WAYS
+        for k in (1, 5, 10)
+    },
+    "class-name accuracy": Measure(
+        "how often a photo is nearest to its own class's name, with no probe", "higher", question="class name"
+    ),
+    "photo probe accuracy": Measure(f"accuracy {_PHOTO_PROBE}", "higher"),
+    "photo probe mAP": Measure(f"mean average precision {_PHOTO_PROBE}", "higher"),
     # Classification
     "mAP": Measure(f"mean average precision {_PROBE}", "higher", headline=True, question="labels"),
     "few-label mAP": Measure(_FEW, "higher", headline=True),
@@ -68,13 +83,12 @@ MEASURES: dict[str, Measure] = {
     "tag macro-F1": Measure(_TAGS, "higher", question="tags"),
     "tag macro-F1 of the means": Measure(_TAGS, "higher", question="tags"),
     # Retrieval and matching
-    "text to photo R@1": Measure(_RECALL, "higher", headline=True, question="text to photo"),
-    "text to photo R@5": Measure(_RECALL, "higher"),
-    "text to photo R@10": Measure(_RECALL, "higher"),
-    "photo to text R@1": Measure(_RECALL, "higher", question="photo to text"),
-    "photo to text R@5": Measure(_RECALL, "higher"),
-    "photo to text R@10": Measure(_RECALL, "higher"),
-    "text to photo R@1, re-ranked": Measure(_RECALL, "higher"),
+    "text to photo R@1": Measure(
+        _HITS, "higher", "first-caption hit@1, text to photo", headline=True, question="text to photo"
+    ),
+    "photo to text R@1": Measure(_HITS, "higher", "first-caption hit@1, photo to text", question="photo to text"),
+    **{f"{way} R@{k}": Measure(_HITS, "higher", f"first-caption hit@{k}, {way}") for way in _WAYS for k in (5, 10)},
+    "text to photo R@1, re-ranked": Measure(_HITS, "higher", "first-caption hit@1, text to photo, re-ranked"),
     "match": Measure(_MATCH, "higher", headline=True, question="match"),
     "siamese head alone": Measure(_MATCH, "higher"),
     "near miss": Measure(
@@ -93,6 +107,12 @@ MEASURES: dict[str, Measure] = {
         "a control: how often another photo's phrase points into the box", "neither", headline=True
     ),
     "pointing, centre": Measure("a control: how often the photo's centre lies in the box", "neither"),
+    "IoU": Measure(
+        "the mean overlap of an object's outline with its mask, in percent; one that is not found counts as 0",
+        "higher",
+        headline=True,
+    ),
+    "IoU, found or not": Measure("the same overlap, also for objects that the run does not find", "higher"),
     "objects found": Measure(_FOUND, "higher", question="objects found"),
     "large objects found": Measure(_FOUND, "higher"),
     "large objects found, at its own threshold": Measure(_FOUND, "higher"),
@@ -103,8 +123,8 @@ MEASURES: dict[str, Measure] = {
     "Cross-validated mAP": Measure(_FOLDS, "higher"),
     "Cross-validated mAP under noise": Measure(f"{_FOLDS}, and is tested on noisy photos", "higher"),
     "Validation few-label mAP": Measure(_FEW, "higher"),
-    "Mean validation recall": Measure(_MEAN_RECALL, "higher"),
-    "Mean recall on untrained photos": Measure(_MEAN_RECALL, "higher"),
+    "Mean validation recall": Measure(_MEAN_HITS, "higher", "Mean validation hit rate"),
+    "Mean recall on untrained photos": Measure(_MEAN_HITS, "higher", "Mean hit rate on untrained photos"),
     "Validation matching accuracy": Measure(_MATCH, "higher"),
     "mAP, mean of the three": Measure(_FOLDS, "higher"),
     "mAP, clean": Measure(_FOLDS, "higher"),

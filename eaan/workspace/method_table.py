@@ -96,6 +96,7 @@ FAMILIES = {  # of the survey
     "Encoder-decoder": ("caption-decoder",),
 }
 REFERENCES = ("pretrained", "vta-wgan", "as-published", "tuned-alike", "concatenated")  # a table takes the first it has
+VECTOR_SUFFIXES = (".npz", ".parquet")  # of a file that gives a row of the method "vectors"
 
 EXPERIMENTS: dict[str, Experiment] = {
     "table4": Experiment("Table IV"),

@@ -22,6 +22,7 @@ from eaan.workspace.outcomes import OUTCOMES, Outcomes
 RESULTS = "results.json"
 FROM_PYTHON = "# made from Python"  # in place of a command
 SCORED_GALLERY = "gallery-examples"  # built-in results that illustrate, and are no evidence
+Confusion = dict[str, dict[str, int]]  # how many photos of each true class were taken for each class
 
 
 def _t_95(count: float) -> float:
@@ -111,12 +112,6 @@ class Difference(BaseModel):
             seeds = math.hypot(_seed_margin(first.seeds), _seed_margin(second.seeds))
         return cls(value=first.value - second.value, margin=math.hypot(photos, seeds))
 
-    @classmethod
-    def over_seeds(cls, first: Sequence[float], second: Sequence[float]) -> "Difference":
-        """The paired t interval alone, for scores on the same seeds that have no bootstrap."""
-        gaps = np.subtract(first, second).tolist()
-        return cls(value=float(np.mean(gaps)), margin=_seed_margin(gaps) if len(gaps) > 1 else math.nan)
-
     def verdict(self, higher_is_better: bool = True) -> str:
         if np.isnan(self.margin):
             return "no interval"
@@ -141,6 +136,8 @@ class Row(BaseModel):
     x: float | None = None  # the swept value, in a sweep
     scores: dict[str, dict[str, Score]] = {}  # dataset, then measure
     class_precision: dict[str, list[float]] = {}  # by dataset, the average precision of each of its classes
+    confusion: dict[str, Confusion] = {}  # by dataset, from the class names
+    is_reference: bool = False  # the user chose to compare the others with it
 
     @model_validator(mode="after")
     def _is_known(self) -> Self:

@@ -13,6 +13,7 @@ from eaan.files import Stored, digest
 from eaan.migrations.studies import COMPARISON_MIGRATIONS, STUDY_MIGRATIONS, migrated_individual
 from eaan.model.settings import Settings
 from eaan.workspace import registry
+from eaan.workspace.measure_table import measure_of
 from eaan.workspace.results import Difference, Provenance, Score, TestSet
 from eaan.workspace.runs import DataRecord
 from eaan.workspace.search_space import Gene, Genome
@@ -44,6 +45,11 @@ class Study(Stored):
     repeats: list[float] = []  # noqa: RUF012 (the unchanged settings' fitness on several seeds)
     disclosure: str = ""  # what a reader of its verdict must know, such as that other designs were tried first
     winner: int | None = None  # the best individual of a finished search, which winner_folder holds as a run
+
+    @property
+    def fitness_label(self) -> str:
+        """`fitness_title` is stored, and so serves as the measure's id."""
+        return measure_of(self.fitness_title).title
 
 
 class Individual(BaseModel):

@@ -11,7 +11,7 @@ from eaan.data.photos import load_photo
 from eaan.errors import EaanError
 from eaan.explore.examples import Pair
 from eaan.figures.ablations import provenance
-from eaan.figures.cases import QUESTIONS, case_html, class_chart
+from eaan.figures.cases import CONFUSED_CLASSES, QUESTIONS, case_html, class_chart, confusion_chart
 from eaan.figures.lineage import runs_by_digest
 from eaan.files import digest, file_digest
 from eaan.ui.ablations.compare import Compared
@@ -24,7 +24,7 @@ from eaan.workspace.measure_table import measure_of
 from eaan.workspace.outcomes import OUTCOMES, Case, Outcomes, ScoredPhoto, SetOutcomes, misses, wins
 from eaan.workspace.results import Row, list_results
 
-BY_CLASS, NOBODY = "AP by class", "No other run"
+BY_CLASS, CONFUSION, NOBODY = "AP by class", "Confusion matrix", "No other run"
 PAGE = 12
 
 
@@ -65,6 +65,8 @@ def examples() -> None:
     questions = [one for one in QUESTIONS if cases.get(row.id, {}).get(one)]
     if row.class_precision.get(test_set.name):
         questions.append(BY_CLASS)
+    if row.confusion.get(test_set.name):
+        questions.append(CONFUSION)
     question = ""
     if questions:
         question = top.selectbox("Question", questions, key=url.linked("question", questions), width=160)
@@ -80,7 +82,14 @@ def examples() -> None:
     if question == BY_CLASS:
         rivals = _rivals([other for other in others if other.class_precision.get(test_set.name)], top)
         show_chart(class_chart([row, *rivals], test_set), "by-class")
-        small("Their mean is the mAP. One class can rest on as few as ten test photos.")
+        small(
+            "Their mean is the mAP, of pairs or else of photos alone. One class can rest on as few as ten test photos."
+        )
+    elif question == CONFUSION:
+        show_chart(confusion_chart(row.confusion[test_set.name]), "confusion")
+        small(
+            f"Test photos by the class name nearest to them, for up to {CONFUSED_CLASSES} of the most confused classes."
+        )
     elif question and outcomes:
         rivals = _rivals([other for other in others if question in cases.get(other.id, {})], top)
         _cases(folder, outcomes, [row, *rivals], question)

@@ -92,7 +92,7 @@ def _metrics(study: Study, individuals: list[Individual], best: Individual | Non
     finished = [one for one in individuals if one.status in ("done", "failed")]
     total, row = study.population * study.generations, st.container(horizontal=True, gap="large")
     row.metric("Individuals", f"{len(finished)} of {total}", width="content")
-    row.metric("Best fitness", f"{best.fitness:.2f}" if best else "none yet", help=study.fitness_title, width="content")
+    row.metric("Best fitness", f"{best.fitness:.2f}" if best else "none yet", help=study.fitness_label, width="content")
     if running and len(finished) < total:
         minutes = np.mean([one.seconds for one in finished]) * (total - len(finished)) / 60 if finished else None
         row.metric(

@@ -91,7 +91,7 @@ class Dataset:
     duplicates: tuple[tuple[str, ...], ...] = ()  # ids of files that are copies, or near copies, of one photo
     notes: tuple[str, ...] = ()  # choices made while reading, which the user should know of
     unread: tuple[Skipped, ...] = ()  # files that may hold annotations, and were not read
-    earlier_splits: tuple[Split, ...] = field(default=(), repr=False)  # see `as_stored`
+    earlier_splits: tuple[tuple[Split, ...], ...] = field(default=(), repr=False)  # by release; see `as_stored`
 
     def split(self, *names: Split) -> list[Photo]:
         return [photo for photo in self.photos if photo.split in names]
@@ -107,12 +107,14 @@ class Dataset:
         return replace(self, photos=tuple(kept))
 
     def as_stored(self, fingerprints: Collection[str]) -> "Dataset":
-        """The dataset with the splits of release 0.1.0, if a run or study recorded it so; else the dataset itself."""
-        if len(self.earlier_splits) != len(self.photos):
-            return self
-        photos = (replace(photo, split=split) for photo, split in zip(self.photos, self.earlier_splits, strict=True))
-        earlier = replace(self, photos=tuple(photos))
-        return earlier if earlier.fingerprint in fingerprints else self
+        """The dataset with the splits of an earlier release, if a run or study recorded it so; else itself."""
+        for splits in self.earlier_splits:
+            if fingerprints and len(splits) == len(self.photos):
+                photos = (replace(photo, split=split) for photo, split in zip(self.photos, splits, strict=True))
+                earlier = replace(self, photos=tuple(photos))
+                if earlier.fingerprint in fingerprints:
+                    return earlier
+        return self
 
     @property
     def label_counts(self) -> dict[str, int]:

@@ -134,6 +134,17 @@ def test_photos_that_differ_only_in_detail_stay_different(make, scenes, draw):
     assert any(", ".join(counts) in note for note in dataset.notes) and len(dataset.split("train")) > 14
 
 
+def test_what_release_0_2_0_stored_finds_its_splits_again(make):
+    files = {}
+    for n in range(12):
+        page = invoice(0, None) if n < 10 else Image.new("RGB", (4, 4), (20 * n, 0, 0))
+        page.paste("black", (20 + 10 * n, 150, 24 + 10 * n, 154))
+        page.paste("white", (0, 80, 210, 110))  # its text, which depends on the font
+        files[f"{n}.bmp"] = encoded(page, "BMP")
+    dataset, released = read_dataset(make(files)), "f5b9c331b9ccda9bf16fe084"
+    assert dataset.fingerprint != released and dataset.as_stored([released]).fingerprint == released
+
+
 def test_mirrored_and_turned_copies_are_found_here_and_in_a_runs_record(make, scenes):
     originals = {f"train/{n}.jpg": encoded(scene) for n, scene in enumerate(scenes)}
     copies = {f"test/{turn}.jpg": encoded(scenes[turn].transpose(turn)) for turn in map(int, Image.Transpose)}

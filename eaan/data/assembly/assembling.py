@@ -12,7 +12,7 @@ from eaan.data.assembly.entries import Entry
 from eaan.data.assembly.folder_labels import folder_labels
 from eaan.data.assembly.inspection import Facts, inspect
 from eaan.data.assembly.paper_filter import paper_filter
-from eaan.data.assembly.splits import assign_splits, listed_splits, splits_by_bytes, stated_splits
+from eaan.data.assembly.splits import assign_splits, listed_splits, stated_splits
 from eaan.data.captions import clean_caption
 from eaan.data.dataset import Cells, Dataset, Photo, Skipped
 from eaan.data.formats import unsupported
@@ -20,6 +20,7 @@ from eaan.data.identity.published import own_numbers
 from eaan.data.source.folder import Folder, Unfit
 from eaan.data.source.names import some
 from eaan.errors import EaanError
+from eaan.migrations.splits import splits_of_format_1, splits_of_format_2
 from eaan.progress import Progress
 
 _NO_TEXT = re.compile(r"(?i).*\.(mp3|wav|py|sh|ya?ml)")
@@ -55,14 +56,16 @@ def assemble(
     if folder.options.paper_filter:
         photos = paper_filter(folder, photos)
     stated = stated_splits(folder, {p.id: {entry.split for entry in located[p.id] if entry.split} for p in photos})
-    earlier = splits_by_bytes(photos, stated)
+    earlier = [splits_of_format_1(photos, stated)]
     if not any(stated.values()) and len(set().union(*(lists := listed_splits(folder)).values())) > 1:
         stated = {photo: lists.get(photo, set()) for photo in stated}
-    photos, copy_keys = group_copies(folder, photos, progress)
+    grouped, copy_keys = group_copies(folder, photos, progress)
+    if grouped != photos or copy_keys != [photo.content for photo in photos]:  # some photos look alike
+        earlier.append(splits_of_format_2(folder, photos, stated))
     keys = dict(zip((photo.id for photo in photos), copy_keys, strict=True))
     own = own_numbers(keys, "flickr" in f"{layout}/{folder.root.name}/{photos[0].id}".lower() or layout == "snap")
     splits = assign_splits(folder, photos, copy_keys, stated)
-    photos = [replace(p, split=split, own_number=p.id in own) for p, split in zip(photos, splits, strict=True)]
+    photos = [replace(p, split=split, own_number=p.id in own) for p, split in zip(grouped, splits, strict=True)]
     if duplicates := _groups((key, photo) for photo, key in keys.items()):
         folder.note("Copies and near copies of a photo were kept in one split", *map(" = ".join, duplicates))
     labels = _unique(label for photo in photos for label in photo.labels)
@@ -70,7 +73,7 @@ def assemble(
         folder.note("Labels that differ only in letter case were kept apart", " / ".join(spellings))
     unread = _report_unread(folder, any(photo.captions for photo in photos))
     skipped = tuple(dict.fromkeys(folder.skipped))
-    return Dataset(name, folder.root, layout, tuple(photos), skipped, duplicates, folder.notes, unread, earlier)
+    return Dataset(name, folder.root, layout, tuple(photos), skipped, duplicates, folder.notes, unread, tuple(earlier))
 
 
 def _photo(folder: Folder, photo: str, group: list[Entry], facts: Facts) -> Photo:

@@ -104,7 +104,7 @@ def assign_splits(folder: Folder, photos: list[Photo], keys: list[str], stated: 
     lacking: list[Split] = [split for split in ("test", "val") if split not in splits.values()]
     unnamed = copies.keys() - splits.keys()
     if unnamed or len(lacking) == 1:
-        dealt = _deal(unnamed or {key for key in splits if splits[key] == "train"}, captioned, lacking)
+        dealt = deal(unnamed or {key for key in splits if splits[key] == "train"}, captioned, lacking)
         splits |= dealt
         counts = Counter(dealt[key] for key in keys if key in dealt)
         if unnamed:
@@ -115,21 +115,7 @@ def assign_splits(folder: Folder, photos: list[Photo], keys: list[str], stated: 
     return [splits[key] for key in keys]
 
 
-def splits_by_bytes(photos: list[Photo], stated: dict[str, set[Split]]) -> tuple[Split, ...]:
-    """The splits that runs, results and studies of release 0.1.0 were stored with."""
-    splits: dict[str, Split] = {}
-    for split in ("train", "val", "test"):
-        splits |= {photo.digest: split for photo in photos if split in stated[photo.id]}
-    captioned, present = {photo.digest for photo in photos if photo.captions}, set(splits.values())
-    if unnamed := {photo.digest for photo in photos} - splits.keys():
-        splits |= _deal(unnamed, captioned, ["test", "val"])
-    elif len(present) == 2 and "train" in present:
-        train = {digest for digest in splits if splits[digest] == "train"}
-        splits |= _deal(train, captioned, ["val" if "test" in present else "test"])
-    return tuple(splits[photo.digest] for photo in photos)
-
-
-def _deal(keys: set[str], captioned: set[str], held_out: Sequence[Split]) -> dict[str, Split]:
+def deal(keys: set[str], captioned: set[str], held_out: Sequence[Split]) -> dict[str, Split]:
     """Eight shares to train and one to each held-out split, which gets its share of the captions too."""
     groups = [keys & captioned, keys - captioned]
     if max(map(len, groups)) <= len(held_out):

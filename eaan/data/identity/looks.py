@@ -50,20 +50,21 @@ def is_look(identity: str) -> bool:
     return identity.startswith(PREFIX) and len(identity) == 1 + len(_DOWN) + 6
 
 
-def near_pairs(looks: Sequence[str], others: Sequence[str]) -> set[tuple[int, int]]:
-    """The positions of a look and of another that are near, in any orientation, in n log n time.
+def near_pairs(looks: Sequence[str], others: Sequence[str], turned: bool = True) -> set[tuple[int, int]]:
+    """The positions of a look and of another that are near, by default in any orientation, in n log n time.
 
     Each of several tables sorts the looks by the signs of random projections, which near looks mostly share, and
     only neighbours in a table are compared. So of very many copies, each is paired with some and not with all.
     """
     if not (looks and others):
         return set()
-    stored, colours = _decoded(looks)
-    other_stored, other_colours = (stored, colours) if others is looks else _decoded(others)
+    stored, colours = decoded(looks)
+    other_stored, other_colours = (stored, colours) if others is looks else decoded(others)
+    turns = _TURNS if turned else _TURNS[:1]
     pairs: set[tuple[int, int]] = set()
-    for planes in np.random.default_rng(0).standard_normal((_TABLES, 33, len(_DOWN)), np.float32):
-        shapes, keys = _hashed(stored, planes)
-        other_shapes, other_keys = (shapes, keys) if others is looks else _hashed(other_stored, planes)
+    for planes in np.random.default_rng(0).standard_normal((_TABLES, len(_DOWN), 32), np.float32):
+        shapes, keys = _hashed(stored, planes, turns)
+        other_shapes, other_keys = (shapes, keys) if others is looks else _hashed(other_stored, planes, turns)
         order = np.argsort(other_keys, kind="stable")
         places = np.searchsorted(other_keys[order], keys)
         if others is looks:  # each need only meet those after it
@@ -89,16 +90,16 @@ def lookalikes(looks: Sequence[str]) -> list[list[int]]:
     return sorted(map(sorted, groups.subsets()))
 
 
-def _hashed(shapes: np.ndarray, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _hashed(shapes: np.ndarray, planes: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each shape in the orientation that best suits the first plane, as its mirrored copies will be, and its key."""
-    best = (shapes @ (_TURNS @ planes[0]).T).argmax(axis=1)
+    best = (shapes @ (turns @ planes[:, 0]).T).argmax(axis=1)
     turned = np.empty_like(shapes)
-    for number, turn in enumerate(_TURNS):
+    for number, turn in enumerate(turns):
         turned[best == number] = shapes[best == number] @ turn
-    return turned, np.packbits(turned @ planes[1:].T > 0, axis=1).view(">u4")[:, 0]
+    return turned, np.packbits(turned @ planes > 0, axis=1).view(">u4")[:, 0]
 
 
-def _decoded(looks: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def decoded(looks: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Unit vectors (n, 65) and colours (n, 6)."""
     text = "".join(look[1:] for look in looks).encode("ascii", "replace")
     codes = np.frombuffer(text.translate(_TO_CODES), np.int8).reshape(-1, len(_DOWN) + 6)

@@ -17,7 +17,9 @@ def report(
         str | None,
         typer.Option(help="The run of the examples and the map. Default: the first in --results, or default."),
     ] = None,
-    gallery: str = "built-in",
+    gallery: Annotated[
+        str | None, typer.Option(help="The gallery to map. Default: built-in, if the run has embedded it.")
+    ] = None,
     photo: Annotated[list[Path] | None, typer.Option(help="An attention example; give a --caption for each.")] = None,
     caption: list[str] | None = None,
     results: Annotated[list[str] | None, typer.Option(help="Results by name or folder; repeat for more.")] = None,
@@ -32,7 +34,7 @@ def report(
     """
     import eaan
     from eaan.explore.examples import Pair, example_pairs
-    from eaan.explore.gallery import find_gallery
+    from eaan.explore.gallery import BUILT_IN, find_gallery, find_vectors
     from eaan.explore.searching import embed_query
     from eaan.figures.findings import built_in
     from eaan.figures.report import report_html
@@ -52,8 +54,9 @@ def report(
         Pair.of_file(file, text) for file, text in zip(photo or (), caption or (), strict=True)
     ] or example_pairs()[:6]
     examples = [(pair, model.explain(pair.photo, pair.caption)) for pair in pairs]
-    embedded = open_current(find_gallery(gallery), model.run)
-    star = None
+    mapped, embedded, star = find_gallery(gallery or BUILT_IN), None, None
+    if gallery or find_vectors(mapped, model.run):
+        embedded = open_current(mapped, model.run)
     if embedded and photo:
         text = pairs[0].caption if embedded.fullest_space == "joint" else None
         star = embedded.place(embed_query(model, pairs[0].photo, text))

@@ -96,6 +96,11 @@ def _holding(manifests: Sequence[Manifest]) -> Iterator[None]:
             _held.remove(manifest)
 
 
+def claimed_items() -> list[Path]:
+    """For each claim that this process holds, the outermost first, a path that exists as long as its item does."""
+    return [manifest.home for manifest in _held]
+
+
 def with_claims(work: Callable[..., Result]) -> Callable[..., Result]:
     """`work` for another process, which then writes under this one's claims."""
     return partial(_work_holding, list(_held), work)

@@ -3,20 +3,24 @@ import os
 import shutil
 import sqlite3
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import cached
+from eaan.encoders.cache_space import trim
 from eaan.encoders.catalogue import resolve
 from eaan.encoders.extraction import photo_features
 from eaan.encoders.spec import EncoderSpec
+from eaan.encoders.stacks import photo_stack
 from eaan.errors import EaanError
-from eaan.files import file_digest
+from eaan.files import claim, file_digest, write_text
 from eaan.home import cache_dir
 from eaan.manifest import HIDDEN
 from eaan.workspace.cache import cache_size
+from eaan.workspace.runs import find_run
 
 REF = EncoderSpec(kind="fake", family="timm", title="", revision="", pooled_dim=2, token_dim=3)
 
@@ -152,3 +156,47 @@ def test_a_cache_that_is_a_link_to_another_disk_is_emptied_and_stays_a_link(cli,
     cache_dir().symlink_to(tmp_path / "disk")
     assert cli("cache", "clear", "--json")["freed_bytes"] > 0
     assert cache_dir().is_symlink() and list((tmp_path / "disk").iterdir()) == []
+
+
+def used_by(folder, keys):
+    with claim(folder, "run"):
+        write_text(folder / "config.json", "{}")
+        return features(keys)
+
+
+def test_a_removed_items_records_and_a_killed_jobs_room_are_given_back(filled_cache, tmp_path):
+    def killed():
+        raise KeyboardInterrupt
+
+    assert (used_by(tmp_path / "removed", "145"), used_by(tmp_path / "kept", "56")) == ("45", "6")
+    with pytest.raises(KeyboardInterrupt):
+        features("789", killed)
+    shutil.rmtree(tmp_path / "removed")
+    assert trim() == 2 * sum(2 + 3 * length for length in (4, 8, 9))
+    assert (features("1235674"), trim()) == ("4", 0)
+
+
+def test_past_the_limit_the_least_recently_used_go_but_never_the_latest_items(tmp_path, monkeypatch):
+    used_by(tmp_path / "old", "4"), used_by(tmp_path / "latest", "56"), used_by(tmp_path / "latest", "7")
+    monkeypatch.setenv("EAAN_CACHE_GB", str(2 * (6 + 3 * 18 + 14 + 1) / 1e9))
+    trim()
+    assert used_by(tmp_path / "latest", "45671") == "1"
+    used_by(tmp_path / "next", "89")
+    monkeypatch.setenv("EAAN_CACHE_GB", "0")
+    trim()
+    assert features("8945") == "45"
+
+
+def test_no_record_moves_while_it_is_read(monkeypatch):
+    monkeypatch.setenv("EAAN_CACHE_GB", "0")
+    held = cached(REF, "", ["2"], int, None).select(slice(1))
+    assert trim() == 0
+    del held
+    assert (trim(), features("2")) == (48, "2")
+
+
+def test_photos_that_would_not_fit_are_refused_before_any_encoder_runs(small, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=215_000_000))  # room for DINOv2's
+    monkeypatch.setattr("eaan.encoders.extraction.photo_encoder", lambda spec: pytest.fail("an encoder ran"))
+    with pytest.raises(EaanError, match=r"need 27\.3 MB .* 215\.0 MB is free"):
+        photo_stack(find_run("default").config.encoders, small.photos)

@@ -53,6 +53,7 @@ def fake_encoders(monkeypatch):
         built.append(ref.kind)
         return SimpleNamespace(kind=ref.kind, bytes=loading.KEPT_BYTES // 4)
 
+    monkeypatch.setenv("EAAN_PRECISION", "float32")  # so nothing is converted
     monkeypatch.setattr(loading, "_load", build)
     monkeypatch.setattr(loading, "_loaded", OrderedDict())
     return built

@@ -202,4 +202,8 @@ def test_every_ensemble_weight_has_a_goal_that_can_be_measured(few):
     run = find_run("default")
     photos = ensemble_fit.validation_photos(run, [few])
     measured = [goal.title for goal in ensemble_fit.GOALS if goal.measure(of_run(run), photos) is not None]
-    assert measured == ["pointing", "mean recall", "re-ranked R@1"]  # the others take more photos
+    assert measured == [
+        "pointing",
+        "mean first-caption hit rate",
+        "re-ranked first-caption hit@1",
+    ]  # the others take more photos

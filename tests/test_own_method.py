@@ -15,7 +15,7 @@ from eaan.errors import EaanError
 from eaan.experiments.evaluation_set import prepare_set
 from eaan.experiments.vectors import Vectors
 from eaan.home import APP_ROOT
-from eaan.manage.contents import own_files
+from eaan.manifest import Manifest
 from eaan.model.fusion_files import pinned
 from eaan.training import calibration, loop
 from eaan.ui.common import models
@@ -82,7 +82,7 @@ def test_the_manuals_example(cli, small):
 
     child = eaan.train(small, "child", start=Path("my-run"), settings={"steps": 1})
     assert (child.folder / child.config.settings.fusion_file.in_run).read_text() == CODE
-    assert set(own_files(child.folder, "run")) == set(child.folder.iterdir())
+    assert set(Manifest(child.folder, "run").files()) == set(child.folder.glob("[!.]*"))
 
 
 def test_a_run_cannot_make_its_own_code_run(cli, small, trained, tmp_path, monkeypatch):

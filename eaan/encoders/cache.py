@@ -18,17 +18,18 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from rich.filesize import decimal
 from torch import Tensor
 
 from eaan.encoders.base import Encoded, nearest_regions
+from eaan.encoders.cache_space import INDEX, READERS, VALUES, ReadLock, note_use
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 from eaan.files import digest, list_as_ours
 from eaan.home import cache_dir
 
 LAYOUT = 2  # raise this when a record changes, or what an encoder computes from the same spec
-_SPARE_BYTES = 200 * 2**20
-_VALUES, _INDEX = "values.f16", "index.sqlite"
+_SPARE_BYTES = 200_000_000
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR  # the last: not our table
 _REMEDY = "Free some space, clear the cache, or set EAAN_HOME to another disk."
 _Count = TypeVar("_Count", int, np.ndarray)
@@ -42,6 +43,7 @@ class Features:
     values: np.ndarray  # the whole mapped file
     starts: np.ndarray  # (n,)
     lengths: np.ndarray  # (n,) tokens in each record
+    lock: ReadLock | None = None  # keeps the records in their places
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -52,7 +54,7 @@ class Features:
     def swapped(self, where: np.ndarray, other: "Features") -> "Features":
         """These records, with those of `other` (from the same encoder) in their place where `where` is set."""
         starts, lengths = (np.where(where, other.starts, self.starts), np.where(where, other.lengths, self.lengths))
-        return Features(self.spec, max(self.values, other.values, key=len), starts, lengths)
+        return replace(self, values=max(self.values, other.values, key=len), starts=starts, lengths=lengths)
 
     def take_regions(self, positions: np.ndarray, grid: int) -> Encoded:
         """Only these regions of every photo. The positions are in order, on a grid that may be another encoder's."""
@@ -88,10 +90,10 @@ def cached(
     """The records for `keys`. `length` counts a missing record's tokens; `compute` yields them in order."""
     if not keys:
         return Features(spec, np.zeros(spec.pooled_dim, np.float16), *np.zeros((2, 0), np.int64))
-    folder = cache_dir() / "features" / f"{spec.kind}-{digest([LAYOUT, features_key])[:12]}"
+    folder = _folder(spec, features_key)
     with suppress(OSError):  # a cache that cannot be written may hold them all already
-        list_as_ours(folder / _INDEX)
-        list_as_ours(folder / _VALUES)
+        for name in (INDEX, VALUES, READERS):
+            list_as_ours(folder / name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -99,11 +101,34 @@ def cached(
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                 raise
-            (folder / _INDEX).unlink(missing_ok=True)
+            (folder / INDEX).unlink(missing_ok=True)
             return _complete(folder, spec, keys, length, compute)
     except (OSError, sqlite3.Error) as error:
         reason = getattr(error, "strerror", None) or error
         raise EaanError(f"The features could not be kept in {cache_dir()}: {reason}. {_REMEDY}") from error
+
+
+def _folder(spec: EncoderSpec, features_key: str) -> Path:
+    return cache_dir() / "features" / f"{spec.kind}-{digest([LAYOUT, features_key])[:12]}"
+
+
+def uncached(spec: EncoderSpec, features_key: str, keys: Sequence[str]) -> set[str]:
+    """The keys that have no finished record."""
+    folder, records = _folder(spec, features_key), {}
+    if (folder / INDEX).exists():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(folder / INDEX, timeout=600)) as index:
+            records = _look_up(index, folder / VALUES, spec, keys)
+    return set(keys) - {key for key, (_, _, done) in records.items() if done}
+
+
+def require_room(size: int) -> None:
+    """Refuse features of this many bytes, if they would fill the cache's disk."""
+    free = shutil.disk_usage(next(path for path in (cache_dir(), *cache_dir().parents) if path.exists())).free
+    if size + _SPARE_BYTES > free:
+        raise EaanError(
+            f"The features need {decimal(size)} in {cache_dir()}, and {decimal(_SPARE_BYTES)} must stay free, "
+            f"where {decimal(free)} is free now. {_REMEDY}"
+        )
 
 
 def _complete(
@@ -113,10 +138,12 @@ def _complete(
     length: Callable[[str], int],
     compute: Callable[[list[str]], Iterator[Encoded]],
 ) -> Features:
-    file = folder / _VALUES
-    with closing(sqlite3.connect(folder / _INDEX, timeout=600)) as index:
+    file, lock = folder / VALUES, ReadLock(folder)
+    with closing(sqlite3.connect(folder / INDEX, timeout=600)) as index:
         index.execute("CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, start, length, done)")
         records = _look_up(index, file, spec, keys)
+        with suppress(sqlite3.OperationalError):  # a cache that cannot be written
+            note_use(index, keys)
         if new := {key: length(key) for key in dict.fromkeys(keys) if key not in records}:
             _reserve(index, file, spec, new)
             records = _look_up(index, file, spec, keys)
@@ -128,7 +155,7 @@ def _complete(
             _fill(index, file, list(missing.items()), compute(list(missing)))
             if _stored(file) < len(values) or not values.view(np.uint16)[lasts].all():
                 raise EaanError(f"{file} was changed while features were being written to it. Start again.")
-    return Features(spec, values, starts, lengths)
+    return Features(spec, values, starts, lengths, lock)
 
 
 def _end(spec: EncoderSpec, start: _Count, length: _Count) -> _Count:
@@ -173,14 +200,10 @@ def _reserve(index: sqlite3.Connection, file: Path, spec: EncoderSpec, new: dict
 
 
 def _extend(file: Path, size: int) -> None:
-    present, free = file.stat().st_size, shutil.disk_usage(file.parent).free
+    present = file.stat().st_size
     if size <= present:
         return
-    if size - present + _SPARE_BYTES > free:
-        raise EaanError(
-            f"The features need {(size - present) / 1e9:.1f} GB in {cache_dir()}, "
-            f"where {free / 1e9:.1f} GB is free. {_REMEDY}"
-        )
+    require_room(size - present)
     # Not opened for appending: where a file system cannot allocate, as on NFSv3, glibc reads and writes each block.
     with file.open("r+b") as values:
         try:

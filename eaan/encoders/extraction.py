@@ -1,52 +1,88 @@
 """Features of a dataset's photos and texts, from the cache or, once, from the encoder."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import time
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 import torch
+from rich.filesize import decimal
 
 from eaan.data.assembly.inspection import decode_unchanged
 from eaan.data.corruptions import REVISION, Damage
 from eaan.data.dataset import Photo
 from eaan.encoders.base import Encoded
-from eaan.encoders.cache import Features, cached
-from eaan.encoders.loading import features_key, photo_encoder, text_encoder
+from eaan.encoders.cache import Features, cached, require_room, uncached
+from eaan.encoders.cache_space import trim
+from eaan.encoders.loading import features_key, photo_encoder, prepare, text_encoder
 from eaan.encoders.photo import Pixels
-from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
-from eaan.encoders.text import TextEncoder
 from eaan.files import digest
 from eaan.progress import Progress, quiet
 
 CHUNK = 128  # records written at a time
+LONG_JOB = 500  # photos, from which the time is said beforehand
+Damages = Sequence[Damage | None] | None
+
+
+def _keys(photos: Sequence[Photo], damage: Damages) -> list[str]:
+    views = zip(photos, damage or [None] * len(photos), strict=True)
+    return [photo.digest if harm is None else digest([photo.digest, *harm, REVISION]) for photo, harm in views]
+
+
+def plan_photos(
+    specs: Collection[EncoderSpec], photos: Sequence[Photo], progress: Progress = quiet, damage: Damages = None
+) -> None:
+    """Before any encoder starts: refuse features that would not fit, and say what a long extraction will take."""
+    prepare(specs, progress)
+    keys = _keys(photos, damage)
+    if not any(uncached(spec, features_key(spec), keys) for spec in specs):
+        return
+    trim()
+    counts = {spec: len(uncached(spec, features_key(spec), keys)) for spec in specs}
+    size = sum(2 * count * (spec.pooled_dim + spec.grid**2 * spec.token_dim) for spec, count in counts.items())
+    require_room(size)
+    if max(counts.values()) >= LONG_JOB:
+        seconds = sum(count * _seconds_each(spec, photos[:4]) for spec, count in counts.items() if count)
+        logging.getLogger("eaan").warning(
+            f"Encoding {max(counts.values()):,} photos will take about {max(1, round(seconds / 60)):,} min, "
+            f"and {decimal(size)} in the feature cache."
+        )
+
+
+def _seconds_each(spec: EncoderSpec, photos: Sequence[Photo]) -> float:
+    encoder = photo_encoder(spec)
+    encoder([encoder.prepare(decode_unchanged(photos[0]))])  # the first pass is slower
+    started = time.perf_counter()
+    encoder([encoder.prepare(decode_unchanged(photo)) for photo in photos])
+    return (time.perf_counter() - started) / len(photos)
 
 
 def photo_features(
-    spec: EncoderSpec,
-    photos: Sequence[Photo],
-    progress: Progress = quiet,
-    damage: Sequence[Damage | None] | None = None,
+    spec: EncoderSpec, photos: Sequence[Photo], progress: Progress = quiet, damage: Damages = None
 ) -> Features:
     """One record a photo, corrupted first where `damage` says so."""
-    views = list(zip(photos, damage or [None] * len(photos), strict=True))
-    keys = [photo.digest if harm is None else digest([photo.digest, *harm, REVISION]) for photo, harm in views]
-    view_of = dict(zip(keys, views, strict=True))
+    keys = _keys(photos, damage)
+    view_of = dict(zip(keys, zip(photos, damage or [None] * len(photos), strict=True), strict=True))
 
     def compute(missing: list[str]) -> Iterator[Encoded]:
-        location_of(spec, progress)
         encoder = photo_encoder(spec)
 
-        def prepare(key: str) -> Pixels:
+        def pixels_of(key: str) -> Pixels:
             photo, harm = view_of[key]
             pixels = decode_unchanged(photo)
             return encoder.prepare(harm.photo(pixels, photo.digest) if harm else pixels)
 
         with ThreadPoolExecutor(torch.get_num_threads()) as decoders:
+            progress("Encoding photos", 0, len(missing))
+            upcoming = decoders.map(pixels_of, missing[:CHUNK])
             for first in range(0, len(missing), CHUNK):
                 progress("Encoding photos", first, len(missing))
-                yield encoder(list(decoders.map(prepare, missing[first : first + CHUNK])))
+                pixels = list(upcoming)
+                upcoming = decoders.map(pixels_of, missing[first + CHUNK : first + 2 * CHUNK])  # while these encode
+                yield encoder(pixels)
         progress("Encoding photos", len(missing), len(missing))
 
     return cached(spec, features_key(spec), keys, lambda key: spec.grid**2, compute)
@@ -57,10 +93,8 @@ def text_features(spec: EncoderSpec, texts: Sequence[str], progress: Progress = 
     by_length = sorted(set(texts), key=lambda text: (len(text), text))  # batches need little padding
     text_of = {digest(text): text for text in by_length}
 
-    @cache
-    def encoder() -> TextEncoder:
-        location_of(spec, progress)
-        return text_encoder(spec)
+    encoder = cache(lambda: text_encoder(spec))  # loaded only if a text is missing
+    prepare([spec], progress)
 
     def compute(missing: list[str]) -> Iterator[Encoded]:
         for first in range(0, len(missing), CHUNK):

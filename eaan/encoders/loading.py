@@ -2,44 +2,42 @@
 
 import gc
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from eaan.device import device_lock
-from eaan.encoders.base import Tower
-from eaan.encoders.families import open_clip_models, timm_models, transformers_models
+from eaan.encoders import conversions
+from eaan.encoders.building import build_encoder, build_tower, named_on_failure
+from eaan.encoders.downloads import fetch_all
 from eaan.encoders.families.glove import GloveEncoder
 from eaan.encoders.photo import PhotoEncoder
-from eaan.encoders.runtime import precision
+from eaan.encoders.runtime import in_openvino, in_torch, torch_precision
 from eaan.encoders.sources import location_of
-from eaan.encoders.spec import EncoderSpec, Family
-from eaan.encoders.text import TextEncoder, TextTower, TransformerEncoder
-from eaan.errors import EaanError
+from eaan.encoders.spec import EncoderSpec
+from eaan.encoders.text import TextEncoder
+from eaan.progress import Progress, quiet
 
-KEPT_BYTES = 1_800_000_000  # of weights: SigLIP 2's towers and the small encoders fit together, in either precision
-PHOTO_TOWERS: dict[Family, Callable[[EncoderSpec, Path], Tower]] = {
-    "dinov2": timm_models.dinov2,
-    "vgg19": timm_models.vgg19,
-    "timm": timm_models.any_model,
-    "transformers": transformers_models.plain_photo,
-    "clip": transformers_models.clip_photo,
-    "siglip": transformers_models.siglip_photo,
-    "open_clip": open_clip_models.photo_tower,
-}
-TEXT_TOWERS: dict[Family, Callable[[EncoderSpec, Path], TextTower]] = {
-    "transformers": transformers_models.text_tower,
-    "clip": transformers_models.text_tower,
-    "siglip": transformers_models.text_tower,
-    "open_clip": open_clip_models.text_tower,
-}
+KEPT_BYTES = 1_000_000_000  # of weights, beyond the four encoders of the latest run
 
 _loaded: OrderedDict[str, PhotoEncoder | TextEncoder] = OrderedDict()  # least recently used first
 
 
+def prepare(specs: Iterable[EncoderSpec], progress: Progress = quiet) -> None:
+    """Download and convert all that these encoders need, before any of them starts its work."""
+    specs = list(specs)
+    fetch_all([spec.hub_files for spec in specs if spec.hub_files], progress)
+    conversions.convert(specs)
+
+
+def runtime_name(spec: EncoderSpec) -> str:
+    arithmetic = conversions.conversion_of(spec).arithmetic
+    return f"OpenVINO, {arithmetic}" if arithmetic else f"PyTorch, {torch_precision(spec)}"
+
+
 def features_key(spec: EncoderSpec) -> str:
     """What an encoder's features depend on, on this machine."""
-    return f"{spec.key} {precision(spec)}"
+    return f"{spec.key} {runtime_name(spec)}"
 
 
 def photo_encoder(spec: EncoderSpec) -> PhotoEncoder:
@@ -65,19 +63,12 @@ def _encoder(spec: EncoderSpec) -> Any:
 
 
 def _load(spec: EncoderSpec, location: Path) -> PhotoEncoder | TextEncoder:
-    from transformers import dynamic_module_utils
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    dynamic_module_utils.TIME_OUT_REMOTE_CODE = 0  # a library that calls transformers is refused such code, unasked
-    try:
+    arithmetic = conversions.conversion_of(spec).arithmetic
+    with named_on_failure(spec):
         if spec.family == "glove":
             return GloveEncoder(location)
-        if spec.modality == "photo":
-            return PhotoEncoder(spec, PHOTO_TOWERS[spec.family](spec, location))
-        return TransformerEncoder(spec, TEXT_TOWERS[spec.family](spec, location))
-    except EaanError:
-        raise
-    except Exception as error:  # disk, memory and format errors of five libraries
-        raise EaanError(f"The {spec.title} encoder ({spec.source}) could not be loaded: {error}") from error
+        if arithmetic:
+            runtime = in_openvino(spec, conversions.folder_of(spec) / conversions.MODEL, arithmetic)
+        else:
+            runtime = in_torch(spec, build_tower(spec, location), torch_precision(spec))
+        return build_encoder(spec, location, runtime)

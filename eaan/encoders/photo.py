@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from eaan.encoders.base import Encoded, Tower
+from eaan.encoders.base import Encoded
 from eaan.encoders.runtime import Runtime
 from eaan.encoders.spec import EncoderSpec
 
@@ -21,9 +21,9 @@ class Pixels(NamedTuple):
 
 
 class PhotoEncoder:
-    def __init__(self, spec: EncoderSpec, tower: Tower) -> None:
+    def __init__(self, spec: EncoderSpec, runtime: Runtime) -> None:
         assert spec.photo
-        self.preprocessing, self.runtime = spec.photo, Runtime(spec, tower)
+        self.preprocessing, self.runtime = spec.photo, runtime
         self.bytes = self.runtime.bytes
 
     def prepare(self, photo: Image.Image) -> Pixels:

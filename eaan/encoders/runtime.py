@@ -1,6 +1,12 @@
-"""How a tower is run on this machine. Pages, jobs and the API all compute features through this."""
+"""How a tower is run on this machine. Pages, jobs and the API all compute features through this.
+
+On a CPU that is OpenVINO, from a converted copy. A GPU uses PyTorch, and so does a model that will not convert.
+"""
 
 import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
@@ -10,36 +16,79 @@ from eaan.encoders.base import Tower
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 
+Precision = Literal["float32", "bfloat16"]
+Arithmetic = Literal["int8", "bfloat16", "float32"]
+ACTIVATION_GROUP = 64  # activations that share one scale, when they are rounded to 8 bits as the model runs
+BATCH = 128
 
-def precision(spec: EncoderSpec) -> torch.dtype:
-    """bfloat16 where it is native. A sentence encoder's inputs are short, and gain more from batches."""
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO or NNCF reports to Intel
+
+
+def asked_precision() -> str:
+    """Where `EAAN_PRECISION` is set, PyTorch runs every encoder in it."""
     asked = os.environ.get("EAAN_PRECISION", "")
-    if asked not in ("", "float32"):
-        raise EaanError(f"EAAN_PRECISION is {asked!r}. Set it to float32, or unset it.")
-    is_sentence_encoder = spec.modality == "text" and spec.family in ("transformers", "glove")
-    return torch.bfloat16 if has_bfloat16(best_device()) and not asked and not is_sentence_encoder else torch.float32
+    if asked and asked not in get_args(Precision):
+        raise EaanError(f"EAAN_PRECISION is {asked!r}. Set it to float32 or bfloat16, or unset it.")
+    return asked
+
+
+def is_sentence_encoder(spec: EncoderSpec) -> bool:
+    """Its inputs are short and of any length, so it gains more from float32 batches than from coarser arithmetic."""
+    return spec.modality == "text" and spec.family in ("transformers", "glove")
+
+
+def torch_precision(spec: EncoderSpec) -> Precision:
+    if is_sentence_encoder(spec) or asked_precision() == "float32":
+        return "float32"
+    return "bfloat16" if asked_precision() or has_bfloat16(best_device()) else "float32"
 
 
 class Runtime:
-    """A frozen tower on the best device. Inputs and outputs are on the CPU, and the outputs in float32."""
+    """Inputs and outputs are on the CPU, and the outputs in float32."""
 
-    def __init__(self, spec: EncoderSpec, tower: Tower) -> None:
-        self.device, self.dtype = best_device(), precision(spec)
-        self.tower = tower.eval().requires_grad_(False).to(self.dtype).to(self.device)
-        self.bytes = sum(weight.nbytes for weight in tower.parameters())
-        self.batch = 128
-        if self.device.type == "cpu" and self.dtype == torch.bfloat16:
-            self.batch = 1  # bfloat16 rounds differently in each size of batch, and a vector must not depend on that
-        elif self.device.type == "cpu" and spec.modality == "photo":
-            self.batch = 8  # which stays in the processor's cache
+    def __init__(self, compute: Callable[..., tuple[Tensor, Tensor]], batch: int, size: int) -> None:
+        self.compute, self.batch, self.bytes = compute, batch, size
 
     @torch.no_grad()
     @device_lock()
     def __call__(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        pooled, tokens = [], []
-        for batch in zip(*(tensor.split(self.batch) for tensor in inputs), strict=True):
-            moved = [tensor.to(self.device) for tensor in batch]
-            outputs = self.tower(*(tensor.to(self.dtype) if tensor.is_floating_point() else tensor for tensor in moved))
-            pooled.append(outputs[0].cpu().float())
-            tokens.append(outputs[1].cpu().float())
+        batches = zip(*(tensor.split(self.batch) for tensor in inputs), strict=True)
+        pooled, tokens = zip(*(self.compute(*batch) for batch in batches), strict=True)
         return torch.cat(pooled), torch.cat(tokens)
+
+
+def _cpu_batch(arithmetic: Arithmetic, spec: EncoderSpec) -> int:
+    """Coarse arithmetic rounds differently in each size of batch, and a vector must not depend on that."""
+    return BATCH if arithmetic == "float32" and spec.modality == "text" else 1
+
+
+def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
+    device, dtype = best_device(), getattr(torch, precision)
+    tower.eval().requires_grad_(False).to(dtype).to(device)
+
+    def compute(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        moved = [tensor.to(device) for tensor in inputs]
+        pooled, tokens = tower(*(tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in moved))
+        return pooled.cpu().float(), tokens.cpu().float()
+
+    batch = _cpu_batch(precision, spec) if device.type == "cpu" else BATCH
+    return Runtime(compute, batch, sum(weight.nbytes for weight in tower.parameters()))
+
+
+def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtime:
+    """The weights are mapped from the file, so a table of tokens takes memory only for the rows that are read."""
+    from openvino import Core
+
+    options = {
+        "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == "bfloat16" else "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": str(ACTIVATION_GROUP if arithmetic == "int8" else 0),
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "ENABLE_CPU_PINNING": False,  # or two processes would pin themselves to the same cores
+    }
+    request = Core().compile_model(file, "CPU", options).create_infer_request()
+
+    def compute(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        pooled, tokens = request.infer([tensor.contiguous().numpy() for tensor in inputs]).to_tuple()
+        return torch.from_numpy(pooled), torch.from_numpy(tokens)
+
+    return Runtime(compute, _cpu_batch(arithmetic, spec), file.with_suffix(".bin").stat().st_size)

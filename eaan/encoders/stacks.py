@@ -11,7 +11,7 @@ from eaan.data.corruptions import Damage
 from eaan.data.dataset import Photo
 from eaan.encoders.base import Inputs
 from eaan.encoders.cache import Features
-from eaan.encoders.extraction import photo_features, text_features
+from eaan.encoders.extraction import photo_features, plan_photos, text_features
 from eaan.encoders.spec import Encoders, Role
 from eaan.progress import Progress, quiet
 
@@ -47,6 +47,7 @@ def photo_stack(
     progress: Progress = quiet,
     damage: Sequence[Damage | None] | None = None,
 ) -> Stack:
+    plan_photos(encoders.photo.values(), photos, progress, damage)
     return Stack({role: photo_features(spec, photos, progress, damage) for role, spec in encoders.photo.items()})
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from eaan.data.captions import MAX_WORDS, punctuated_words, words
-from eaan.encoders.base import Encoded, Tower, padded
+from eaan.encoders.base import Encoded, padded
 from eaan.encoders.runtime import Runtime
 from eaan.encoders.spec import EncoderSpec
 
@@ -25,8 +25,7 @@ class TextEncoder(Protocol):
     def __call__(self, texts: Sequence[str]) -> Encoded: ...
 
 
-class TextTower(NamedTuple):
-    tower: Tower  # of token ids and their attention mask
+class Tokenization(NamedTuple):
     tokenize: Callable[[str], list[int]]  # with special tokens, cut to the context, and without padding
     full_padding: int | None = None  # the id that fills the whole context, for a model that was trained so
 
@@ -34,11 +33,11 @@ class TextTower(NamedTuple):
 class TransformerEncoder:
     """A text is tokenised as one string. Any tokenizer serves, since words are found by tokenising its prefixes."""
 
-    def __init__(self, spec: EncoderSpec, text_tower: TextTower) -> None:
+    def __init__(self, spec: EncoderSpec, runtime: Runtime, tokenization: Tokenization) -> None:
         assert spec.text
         self.preprocessing, self.word_features = spec.text, spec.tokens
-        tower, self.tokenize, self.full_padding = text_tower
-        self.runtime = Runtime(spec, tower)
+        self.tokenize, self.full_padding = tokenization
+        self.runtime = runtime  # of token ids and their attention mask
         self.bytes = self.runtime.bytes
         self.known_words: dict[str, Tensor] = {}
 

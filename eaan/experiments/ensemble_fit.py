@@ -77,9 +77,11 @@ GOALS = (
         lambda method, photos: presence(method, photos, Details()).get("objects found"),
         "boxes of labelled classes",
     ),
-    Goal("mean recall", ("hubness_weight", "learned_alone_weight"), _mean_recall, "captions that differ"),
     Goal(
-        "re-ranked R@1",
+        "mean first-caption hit rate", ("hubness_weight", "learned_alone_weight"), _mean_recall, "captions that differ"
+    ),
+    Goal(
+        "re-ranked first-caption hit@1",
         ("learned_match_weight",),
         lambda method, photos: _retrieval(method, photos).get("text to photo R@1, re-ranked"),
         "captions that differ",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from eaan.data.origin import origin_of
+from eaan.encoders.cache_space import trim
 from eaan.errors import EaanError
 from eaan.explore.gallery import own_folder
 from eaan.files import file_digest, remove_listed, size_of
@@ -159,7 +160,7 @@ def remove(removal: Removal) -> int:
     freed = size_of(removal.vectors) + sum(_remove_item(item) for item in (removal.item, *removal.inner))
     for file in removal.vectors:
         file.unlink(missing_ok=True)
-    return freed
+    return freed + trim()
 
 
 def _remove_item(item: Item) -> int:

@@ -14,7 +14,7 @@ from safetensors.torch import save, save_file
 
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset
-from eaan.encoders.downloads import fetch_all
+from eaan.encoders.loading import prepare
 from eaan.errors import EaanError
 from eaan.files import Stored, claim, differences, discard, replacing, write_bytes, write_text
 from eaan.migrations.runs import weights_from_format_2
@@ -114,7 +114,7 @@ def train(
         if file := settings.fusion_file:
             write_bytes(out / file.in_run, file.source())
         record_photos(datasets, train_photos, inherited).write(out / PHOTOS)
-        fetch_all(encoders.hub_files, progress)
+        prepare(encoders, progress)
         pairs = Pairs(train_photos, config.encoders, settings, progress, noise)
         val = Pairs(val_photos, config.encoders, settings.changed(corrupted_share=0), progress, noise)
         _fit(

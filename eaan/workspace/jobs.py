@@ -14,6 +14,7 @@ import psutil
 from filelock import FileLock
 
 from eaan.data.options import ChoiceError
+from eaan.encoders.cache_space import trim
 from eaan.errors import EaanError, InUse
 from eaan.files import Stored, digest
 from eaan.home import workspace
@@ -203,6 +204,7 @@ def stop_job(target: Path) -> None:
                 psutil.wait_procs([process], timeout=3)
             job.state = "stopped"
             job.save()
+            trim()  # the room that it had reserved in the feature cache
 
 
 def forget_job(target: Path) -> None:

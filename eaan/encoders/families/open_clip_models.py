@@ -12,7 +12,7 @@ from eaan.encoders.base import Tower
 from eaan.encoders.families.timm_models import regions_of
 from eaan.encoders.sources import TOKENIZER_FILES, UnfitModel, find_model, local_revision
 from eaan.encoders.spec import EncoderSpec, Modality, PhotoPreprocessing, TextPreprocessing
-from eaan.encoders.text import TextTower
+from eaan.encoders.text import Tokenization
 from eaan.errors import EaanError
 
 _CONFIG = "open_clip_config.json"
@@ -135,19 +135,25 @@ def photo_tower(spec: EncoderSpec, location: Path) -> Tower:
     return Tower(visual, resnet if hasattr(visual, "attnpool") else transformer)
 
 
-def text_tower(spec: EncoderSpec, location: Path) -> TextTower:
-    model, tokenizer = _load(spec, location), _library().get_tokenizer(_name(spec, location))
+def text_tower(spec: EncoderSpec, location: Path) -> Tower:
+    model = _load(spec, location)
     model.visual = nn.Identity()
-    padding = int(tokenizer([""])[0, -1])
+
+    def compute(ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        pooled = model.encode_text(ids)
+        return pooled, pooled[:, None]  # it gives no tokens, so its words are encoded alone
+
+    return Tower(model, compute)
+
+
+def tokenizer(spec: EncoderSpec, location: Path) -> Tokenization:
+    own = _library().get_tokenizer(_name(spec, location))
+    padding = int(own([""])[0, -1])
 
     def tokenize(text: str) -> list[int]:
-        ids = tokenizer([text])[0].tolist()
+        ids = own([text])[0].tolist()
         while len(ids) > 1 and ids[-1] == padding:
             ids.pop()
         return ids
 
-    def compute(ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = model.encode_text(ids)
-        return pooled, pooled[:, :0, None]  # it gives no tokens
-
-    return TextTower(Tower(model, compute), tokenize, padding)
+    return Tokenization(tokenize, padding)

@@ -1,7 +1,7 @@
 """Encoders from transformers: the towers of the CLIP and SigLIP families, and plain photo and sentence encoders."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from eaan.encoders.base import Tower
 from eaan.encoders.sources import TOKENIZER_FILES, ModelFiles, UnfitModel, find_model
 from eaan.encoders.spec import EncoderSpec, Family, Modality, PhotoPreprocessing, TextPreprocessing
-from eaan.encoders.text import TextTower
+from eaan.encoders.text import Tokenization
 
 LONGEST_CONTEXT = 256  # tokens that a sentence encoder gets, which the first 64 words rarely exceed
 _WEIGHTS = r"model(-\d+-of-\d+)?\.safetensors|model\.safetensors\.index\.json"
@@ -192,7 +192,7 @@ def plain_photo(spec: EncoderSpec, folder: Path) -> Tower:
     return Tower(model, compute)
 
 
-def _tokenizer(spec: EncoderSpec, folder: Path) -> tuple[Callable[[str], list[int]], int | None]:
+def tokenizer(spec: EncoderSpec, folder: Path) -> Tokenization:
     """A special token that a user types, such as </s>, stays text."""
     assert spec.text
     context, padding = spec.text.context, spec.text.pad_token
@@ -201,14 +201,14 @@ def _tokenizer(spec: EncoderSpec, folder: Path) -> tuple[Callable[[str], list[in
         fast.enable_truncation(context)
         fast.no_padding()
         fast.encode_special_tokens = True
-        return lambda text: fast.encode(text).ids, fast.token_to_id(padding) if padding else None
+        return Tokenization(lambda text: fast.encode(text).ids, fast.token_to_id(padding) if padding else None)
     from transformers import AutoTokenizer
 
     own = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, split_special_tokens=True)
-    return lambda text: own.encode(text, truncation=True, max_length=context), own.pad_token_id if padding else None
+    return Tokenization(partial(own.encode, truncation=True, max_length=context), own.pad_token_id if padding else None)
 
 
-def text_tower(spec: EncoderSpec, folder: Path) -> TextTower:
+def text_tower(spec: EncoderSpec, folder: Path) -> Tower:
     model = _load(spec, folder)
 
     def compute(ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -221,4 +221,4 @@ def text_tower(spec: EncoderSpec, folder: Path) -> TextTower:
             return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), tokens
         return tokens[:, 0] if spec.pooling == "first" else output.text_embeds, tokens
 
-    return TextTower(Tower(model, compute), *_tokenizer(spec, folder))
+    return Tower(model, compute)

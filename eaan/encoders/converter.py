@@ -1,0 +1,132 @@
+"""The process that converts encoders: `python -m eaan.encoders.converter SPEC FOLDER...`.
+
+Each gets the coarsest arithmetic in which its pooled vectors and its regions stay close to PyTorch's in float32.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from eaan.data.photos import load_photo
+from eaan.device import CPU, has_bfloat16
+from eaan.encoders.base import Encoded, Tower
+from eaan.encoders.building import build_encoder, build_tower
+from eaan.encoders.conversions import MODEL, RECORD, Conversion
+from eaan.encoders.photo import PhotoEncoder
+from eaan.encoders.runtime import Arithmetic, Runtime, in_openvino, is_sentence_encoder
+from eaan.encoders.sources import location_of
+from eaan.encoders.spec import EncoderSpec
+from eaan.encoders.text import TransformerEncoder
+from eaan.files import locked
+from eaan.home import ASSETS
+
+LEAST_POOLED, LEAST_TOKENS = 0.995, 0.985  # cosines with float32: the least of the pooled vectors, the tokens' mean
+LARGE_TABLE = 50_000_000  # numbers
+TRIAL_PHOTOS = ("horse-snowy-mountains.webp", "espresso.webp", "bridge-at-night.webp")
+TRIAL_TEXTS = (["a dog", "Two people walk along a beach at sunset, near a red boat."], ["夜の橋", "nikon d850", "x"])
+
+
+def _trial(encoder: PhotoEncoder | TransformerEncoder) -> list[Encoded]:
+    """The batches of text differ in size and length, which a traced graph might have taken for fixed."""
+    if isinstance(encoder, TransformerEncoder):
+        return [encoder(texts) for texts in TRIAL_TEXTS]
+    return [encoder([encoder.prepare(load_photo(ASSETS / "gallery" / "images" / name)) for name in TRIAL_PHOTOS])]
+
+
+def _is_close(found: Encoded, expected: Encoded) -> bool:
+    pooled = F.cosine_similarity(found.pooled, expected.pooled).min()
+    tokens = F.cosine_similarity(found.tokens[found.mask], expected.tokens[expected.mask]).mean()
+    return bool(pooled >= LEAST_POOLED and (tokens >= LEAST_TOKENS or not expected.tokens.numel()))
+
+
+def _candidates(spec: EncoderSpec, tower: Tower) -> list[Arithmetic]:
+    """OpenVINO's 8-bit arithmetic without calibration is for linear layers, so a CNN would gain nothing."""
+    if is_sentence_encoder(spec):
+        return ["float32"]
+    linear, convolutional = (
+        sum(layer.weight.numel() for layer in tower.modules() if isinstance(layer, kind))
+        for kind in (nn.Linear, nn.Conv2d)
+    )
+    native: Arithmetic = "bfloat16" if has_bfloat16(CPU) else "float32"
+    return ["int8", native] if linear > convolutional else [native]
+
+
+class _Int8Table(nn.Module):
+    """A table of tokens in 8 bits, rounded a few rows at a time. NNCF would take several copies of the whole."""
+
+    def __init__(self, table: nn.Embedding) -> None:
+        super().__init__()
+        scales = torch.cat(
+            [rows.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127 for rows in table.weight.split(4096)]
+        )
+        chunks = zip(table.weight.split(4096), scales.split(4096), strict=True)
+        self.rows, self.scales = torch.cat([(rows / scale).round().to(torch.int8) for rows, scale in chunks]), scales
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return F.embedding(ids, self.rows).float() * F.embedding(ids, self.scales)
+
+
+def _shrink_tables(tower: Tower) -> None:
+    for name, layer in list(tower.named_modules()):
+        if type(layer) is nn.Embedding and layer.weight.numel() > LARGE_TABLE:
+            tower.set_submodule(name, _Int8Table(layer))
+
+
+def _graph(spec: EncoderSpec, tower: Tower, example: tuple[Tensor, ...]) -> Any:
+    from openvino import convert_model
+
+    if is_sentence_encoder(spec) or (spec.text and spec.family == "clip"):  # these are not padded to one length
+        return convert_model(tower, example_input=example, input=[[-1, -1]] * len(example))
+    count = 1 if spec.photo else -1
+    return convert_model(tower, example_input=example, input=[[count, *tensor.shape[1:]] for tensor in example])
+
+
+def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
+    from nncf import compress_weights
+    from openvino import save_model
+
+    calls: list[tuple[Tensor, ...]] = []
+
+    def recorded(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        calls.append(inputs)
+        return tower(*inputs)
+
+    expected = _trial(build_encoder(spec, location_of(spec), Runtime(recorded, 1 if spec.photo else 8, 0)))
+    if not is_sentence_encoder(spec):
+        _shrink_tables(tower)
+    for arithmetic in _candidates(spec, tower):
+        graph = _graph(spec, tower, calls[0])
+        save_model(compress_weights(graph) if arithmetic == "int8" else graph, folder / MODEL, compress_to_fp16=False)
+        del graph
+        encoder = build_encoder(spec, location_of(spec), in_openvino(spec, folder / MODEL, arithmetic))
+        if all(map(_is_close, _trial(encoder), expected)):
+            return Conversion(arithmetic=arithmetic)
+    return Conversion(why_not="converted, its features differ too much")
+
+
+@torch.no_grad()
+def main(arguments: list[str]) -> None:
+    for description, folder in zip(arguments[::2], map(Path, arguments[1::2]), strict=True):
+        spec = EncoderSpec.model_validate_json(description)
+        with locked(folder, wait=True):
+            if (folder / RECORD).exists():  # another process was first
+                continue
+            tower = build_tower(spec, location_of(spec))
+            try:
+                conversion = convert(spec, tower, folder)
+            except (OSError, MemoryError):
+                raise  # it may go better another time
+            except Exception as error:  # tracing and converting can fail in any way
+                conversion = Conversion(why_not=str(error).strip().partition("\n")[0])
+            if not conversion.arithmetic:
+                for file in folder.glob("model.*"):
+                    file.unlink()
+            conversion.write(folder / RECORD)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

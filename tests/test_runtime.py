@@ -1,0 +1,70 @@
+"""The converted encoders against PyTorch in float32."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+from torch.nn import functional as F
+
+from eaan.encoders import conversions, converter, loading
+from eaan.encoders.building import build_tower
+from eaan.encoders.catalogue import BUILT_IN, resolve_anchor
+from eaan.encoders.sources import location_of
+from eaan.home import ASSETS
+from tests import tiny_models
+
+PHOTOS = [Image.open(ASSETS / "gallery" / "images" / f"{name}.webp").convert("RGB") for name in ("sushi", "lighthouse")]
+TEXTS = ["a lighthouse", "Raw fish on rice, served on a wooden board."]
+
+
+def encoded(spec, rows=slice(None)):
+    if spec.text:
+        return loading.text_encoder(spec)(TEXTS[rows])
+    encoder = loading.photo_encoder(spec)
+    return encoder([encoder.prepare(photo) for photo in PHOTOS[rows]])
+
+
+@pytest.mark.parametrize(
+    "spec", [BUILT_IN["dinov2"], BUILT_IN["minilm"], *resolve_anchor("siglip2")], ids=lambda s: s.kind
+)
+def test_the_defaults_encoders_are_converted_and_a_vector_does_not_depend_on_its_batch(spec):
+    assert loading.runtime_name(spec).startswith("OpenVINO")
+    both, alone = encoded(spec), encoded(spec, slice(1))
+    torch.testing.assert_close(both.pooled[:1], alone.pooled, atol=1e-5, rtol=0)
+
+
+def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_did_not_try(monkeypatch):
+    converted = encoded(BUILT_IN["dinov2"])
+    monkeypatch.setenv("EAAN_PRECISION", "float32")
+    exact = encoded(BUILT_IN["dinov2"])
+    assert loading.runtime_name(BUILT_IN["dinov2"]) == "PyTorch, float32"
+    assert 0.99 < F.cosine_similarity(converted.tokens, exact.tokens, dim=2).mean() < 1 - 1e-6
+
+
+@pytest.mark.filterwarnings("ignore")  # of tracing
+def test_a_model_whose_conversion_is_off_stays_in_pytorch(tmp_path, monkeypatch):
+    photo = resolve_anchor(f"hf:{tiny_models.save_clip(tmp_path / 'clip')}").photo
+    monkeypatch.setattr(converter, "_candidates", lambda spec, tower: ["float32"])
+    assert converter.convert(photo, build_tower(photo, location_of(photo)), tmp_path).arithmetic == "float32"
+
+    monkeypatch.setattr(conversions.constants, "HF_ASSETS_CACHE", tmp_path)
+    monkeypatch.setattr(converter, "LEAST_TOKENS", 1.1)
+    converter.main([photo.model_dump_json(), str(conversions.folder_of(photo))])
+    assert "differ too much" in conversions.conversion_of(photo).why_not
+    assert loading.runtime_name(photo).startswith("PyTorch")
+    assert list(conversions.folder_of(photo).glob("model.*")) == []
+
+
+def test_a_search_loads_no_photo_encoder_nor_transformers_and_reports_no_usage():
+    script = """
+import sys, eaan
+eaan.load().embed(captions="a dog")
+from eaan.encoders import loading
+from openvino_telemetry import Telemetry
+print(len(loading._loaded), "transformers" in sys.modules, Telemetry().consent)
+"""
+    loading.prepare([BUILT_IN["minilm"], resolve_anchor("siglip2").text])
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["2", "False", "False"]

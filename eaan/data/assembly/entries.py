@@ -34,10 +34,7 @@ def caption_with_tags(folder: Folder, entries: list[Entry]) -> None:
     for entry in entries:
         if entry.tags:
             entry.captions = [", ".join(entry.tags)]
-            folder.note(
-                "This set has no titles, so each photo's tag list is its caption. "
-                "Tag recommendation from that caption sees its own answer."
-            )
+            folder.note("This set has no titles, so each photo's tag list is its caption.")
 
 
 def locate(folder: Folder, entries: list[Entry]) -> dict[str, list[Entry]]:

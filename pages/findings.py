@@ -1,12 +1,13 @@
 import streamlit as st
 
 from eaan.figures.evidence import evidence_html, overview_html
-from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, Evidence, built_in, findings, tally, untested
+from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, Evidence, findings, tally, untested
 from eaan.model.variants import VARIANTS
 from eaan.ui.common import evidence, files, url
 from eaan.ui.common.navigation import page_file
 from eaan.ui.common.text import literal, small
 from eaan.ui.shell import enter
+from eaan.workspace.registry import built_in
 from eaan.workspace.results import Results, list_results
 
 BADGES = {"supported": "green", "unclear": "gray", "refuted": "red"}
@@ -21,6 +22,8 @@ def show_evidence(one: Evidence) -> None:
             st.page_link(page_file(link.page), label=f":blue[{link.label}]", query_params=link.query)
         if not one.examples:
             st.caption("No examples are stored.")
+        elif one.examples.query["dataset"] != one.dataset:
+            st.caption("The same runs, on other photos.")
 
 
 enter()

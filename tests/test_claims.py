@@ -7,7 +7,7 @@ import pytest
 
 from eaan.figures.claims import CLAIMS
 from eaan.figures.evidence import evidence_html, overview_html
-from eaan.figures.findings import built_in, findings, untested
+from eaan.figures.findings import findings, untested
 from eaan.workspace import registry
 from eaan.workspace.measure_table import OTHER_UNSEEN, WRONG_CAPTION
 from eaan.workspace.results import RESULTS, Difference, Results, Score
@@ -28,7 +28,7 @@ def evidence_of(**folders):
 
 @pytest.fixture(scope="module")
 def shipped():
-    return findings(built_in("results"), built_in("studies"))
+    return findings(registry.built_in("results"), registry.built_in("studies"))
 
 
 def test_the_shipped_results_test_every_claim_and_the_papers_come_first(cli, shipped):
@@ -77,7 +77,7 @@ def test_the_strongest_rival_is_chosen_and_named_for_each_measure(tmp_path):
 
 def test_a_fine_tuned_run_is_tested_against_its_parent_alone(tmp_path):
     recall = {"child": 50, "stranger": 90, "parent": 40}
-    rows = [row(f"run:{name}", {"text to photo R@1": value}, weights=[name]) for name, value in recall.items()]
+    rows = [row(f"run:{name}", {"mean recall": value}, weights=[name]) for name, value in recall.items()]
     rows[0].parent = "parent"
     ((found,),) = evidence_of(mine=written(tmp_path, rows)).values()
     assert ([bar.name for bar in found.bars], found.verdict) == (["child", "parent"], "supported")
@@ -128,7 +128,7 @@ def test_examples_are_of_the_same_runs_and_measure_or_are_said_to_be_absent(ship
     assert found[ATTENTION].examples is None
     link = found["Our parts retrieve photos better than the pretrained model alone"].examples
     app = follow(open_page("findings"), link)
-    assert link.label == "Examples, on other photos"
+    assert link.label == "Gallery examples"
     chosen = [app.selectbox(key=key).value for key in ("method", "rival", "question")]
     assert chosen == ["default", "SigLIP 2 alone", "text to photo"]
 
@@ -139,4 +139,4 @@ def test_the_page_tests_the_users_results():
     app = open_page("findings", evidence="mine")
     assert [one.value for one in app.subheader][:1] == ["Our claims"]
     assert "1 supported" in app.markdown[0].value
-    assert app.caption[-1].value == "No examples are stored."
+    assert app.main.caption[-1].value == "No examples are stored."

@@ -54,19 +54,21 @@ def test_the_choice_of_rows_survives_a_change_of_tab_and_is_in_the_link():
     assert any('"rows": "VTA,DSPN"' in one.proto.body for one in app.get("html"))
 
 
-def test_the_report_keeps_the_built_in_results_beside_those_picked_on_another_page(monkeypatch):
-    own = registry.folder_for("results", "picked")
-    Results.read(ASSETS / "results" / "default-run" / RESULTS).write(own / RESULTS)
+def test_the_report_holds_what_is_ticked_and_the_users_results_are_ticked_whatever_was_viewed(monkeypatch):
+    def reported():
+        app.button(key="report").click().run()
+        *_, folders, studies, star = calls[-1]
+        return [folder.name for folder in folders], len(studies), star is not None
+
+    Results.read(ASSETS / "results" / "default-run" / RESULTS).write(registry.folder_for("results", "mine") / RESULTS)
     calls = []
     monkeypatch.setattr("eaan.figures.report.report_html", lambda *arguments: calls.append(arguments) or "")
-    app = open_page("ablations", results="picked", run="vta-wgan").switch_page("pages/findings.py").run()
-    app.button(key="report").click().run()
-    ((*_, folders, _, star),) = calls
-    assert [folder.name for folder in folders] == [
-        "picked",
-        *sorted(one.name for one in (ASSETS / "results").iterdir()),
-    ]
-    assert star.shape == (2,)
+    app = open_page("ablations", results="ablations", run="vta-wgan")
+    assert reported() == (["mine"], 0, True)
+    for key in ("results-mine", "pair", "built-in-False"):
+        box = app.checkbox(key=f"report-{key}")
+        box.set_value(not box.value)
+    assert reported() == (list(registry.built_in("results")), len(registry.built_in("studies")), False)
 
 
 def test_read_only_offers_no_jobs_or_paths(monkeypatch):

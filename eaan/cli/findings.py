@@ -22,7 +22,7 @@ def findings(
         folder = find_results(results)
         found = claims.findings({registry.name_of(folder, "results"): folder}, {})
     else:
-        found = claims.findings(claims.built_in("results"), claims.built_in("studies"))
+        found = claims.findings(registry.built_in("results"), registry.built_in("studies"))
     untested = claims.untested(found)
     if as_json:
         shared.print_json({"findings": [one.as_json() for one in found], "untested": untested})

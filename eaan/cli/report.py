@@ -36,7 +36,6 @@ def report(
     from eaan.explore.examples import Pair, example_pairs
     from eaan.explore.gallery import BUILT_IN, find_gallery, find_vectors
     from eaan.explore.searching import embed_query
-    from eaan.figures.findings import built_in
     from eaan.figures.report import report_html
     from eaan.files import new_file, require_new
     from eaan.workspace import registry
@@ -49,7 +48,7 @@ def report(
     studies = [registry.find("studies", study)] if study else []
     model = eaan.load(run or _first_scored(folders), trust_code=trust_code)
     if not (folders or studies):
-        folders, studies = list(built_in("results").values()), list(built_in("studies").values())
+        folders, studies = list(registry.built_in("results").values()), list(registry.built_in("studies").values())
     pairs = [
         Pair.of_file(file, text) for file, text in zip(photo or (), caption or (), strict=True)
     ] or example_pairs()[:6]

@@ -13,7 +13,7 @@ from eaan.figures.glossary import limits_of, measure_meaning, terms_in
 from eaan.figures.links import Link, comparison_link, examples_link
 from eaan.figures.robustness import summary_title
 from eaan.model.variants import PUBLISHED_NOTE, is_published
-from eaan.workspace import registry, studies
+from eaan.workspace import studies
 from eaan.workspace.measure_table import measure_of
 from eaan.workspace.outcomes import OUTCOMES
 from eaan.workspace.results import RESULTS, SCORED_GALLERY, Difference, Results, Row
@@ -97,10 +97,6 @@ class _Pairing(NamedTuple):
     first: Row
     second: Row
     gain: Difference  # above zero where the first is better, whichever way the measure runs
-
-
-def built_in(kind: registry.Kind) -> dict[str, Path]:
-    return {name: folder for name, folder in registry.listed(kind).items() if registry.is_built_in(folder)}
 
 
 def findings(

@@ -45,6 +45,6 @@ def examples_link(
             able = {(row.id, *row.weights) for row in results.rows if measure in row.scores.get(test_set, {})}
             if {(row.id, *row.weights) for row in (first, second)} <= able:
                 query = {"tab": "Examples", "scored": other, "dataset": test_set, "question": question}
-                label = "Examples" if other == name else "Examples, on other photos"
+                label = "Examples" if other == name else "Gallery examples"
                 return Link("ablations", label, query | {"method": first.name, "rival": second.name})
     return None

@@ -73,7 +73,7 @@ def report_html(
         left_out.append("The map: it was not chosen, or this run has not embedded the gallery as it is now.")
     chosen: dict[registry.Kind, dict[str, Path]] = {"results": chosen_results, "studies": chosen_studies}
     for kind, folders in chosen.items():
-        if others := [name for name in findings.built_in(kind) if name not in folders]:
+        if others := [name for name in registry.built_in(kind) if name not in folders]:
             left_out.append(f"Built-in {kind} that were not chosen: {', '.join(others)}.")
     known = runs_by_digest()
     own = [one for name, one in results.items() if not registry.is_built_in(chosen_results[name])]

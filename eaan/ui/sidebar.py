@@ -8,20 +8,13 @@ import streamlit as st
 from eaan.errors import EaanError
 from eaan.explore.gallery import Gallery, list_galleries
 from eaan.model.variants import PUBLISHED_NOTE, is_published
-from eaan.ui.common import backbones, fetching, files, models, pair_view, url
+from eaan.ui.common import backbones, fetching, files, models, url
 from eaan.ui.common.access import read_only
 from eaan.ui.common.navigation import page_file
-from eaan.ui.common.pair import own_pair
-from eaan.ui.common.queries import star_on_map
 from eaan.ui.common.text import literal
-from eaan.ui.common.workarounds import download_button
-from eaan.workspace import registry
+from eaan.ui.report import offer_report
 from eaan.workspace.jobs import Job, list_jobs
-from eaan.workspace.results import list_results
 from eaan.workspace.runs import Run, list_runs
-from eaan.workspace.studies import list_studies
-
-_RESULTS_KEYS = ("results", "curves", "retrained")  # of the Results boxes on the Evidence pages
 
 
 def choose() -> tuple[Run, Gallery]:
@@ -52,23 +45,8 @@ def _take_typed(runs: dict[str, Path]) -> None:
 
 
 def finish(run: Run, gallery: Gallery) -> None:
-    picked = st.session_state.setdefault("picked", {})  # Streamlit forgets a widget that is not on the page
-    picked |= {key: st.session_state[key] for key in (*_RESULTS_KEYS, "study") if key in st.session_state}
-
-    def report() -> str:
-        from eaan.figures.report import report_html
-
-        results = _with_built_in(list_results(), [picked.get(key) for key in _RESULTS_KEYS])
-        studies = _with_built_in(list_studies(), [picked.get("study")])
-        examples, embedded = pair_view.report_examples(run), files.embedded(gallery, run)
-        star = star_on_map(embedded, own_pair(), embedded.fullest_space)[0] if embedded else None
-        return report_html(run, examples, embedded, results, studies, star)
-
     with st.sidebar:
-        about = "One HTML file with the findings, your pair, the map, and the built-in results beside your own."
-        download_button(
-            "Report for reviewers", report, "eaan-report.html", "text/html", help=about, width="stretch", key="report"
-        )
+        offer_report(run, gallery)
         for job in list_jobs():
             if job.state == "running":
                 page, query = _page_of(job)
@@ -90,9 +68,3 @@ def _page_of(job: Job) -> tuple[str, dict[str, str]]:
     if job.kind == "download":
         return "data", {"source": "COCO"}
     return "workspace", {}
-
-
-def _with_built_in(known: dict[str, Path], picked: list[str | None]) -> list[Path]:
-    """The user's own that a page last showed, then all the built-in ones."""
-    own = [folder for name, folder in known.items() if name in picked and not registry.is_built_in(folder)]
-    return own + [folder for folder in known.values() if registry.is_built_in(folder)]

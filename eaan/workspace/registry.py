@@ -59,7 +59,7 @@ def remember(kind: Kind, folder: Path) -> str:
 
 def named(kind: Kind) -> dict[str, Path]:
     """Every name in use, also by items that are unfinished or out of reach. Built-in ones come first."""
-    return _built_in(kind) | _own(kind)
+    return built_in(kind) | _own(kind)
 
 
 def listed(kind: Kind) -> dict[str, Path]:
@@ -80,7 +80,7 @@ def name_of(folder: Path, kind: Kind = "runs") -> str:
 def find(kind: Kind, name: str | Path) -> Path:
     """A folder by its name, or by its path. A `Path` is always a path."""
     folder, known = Path(name).expanduser(), listed(kind)
-    if isinstance(name, str) and (meant := known.get(name) or _built_in(kind).get(canonical(name))):
+    if isinstance(name, str) and (meant := known.get(name) or built_in(kind).get(canonical(name))):
         if holds(kind, folder) and folder.resolve() != meant:
             check_namesake(NOUNS[kind], name, meant)
         for other, own in known.items():
@@ -106,10 +106,10 @@ def rename(kind: Kind, old: str, new: str) -> None:
     """The folder stays where it is, so nothing that points to it breaks."""
     if not re.fullmatch(r"\w[\w .()+-]{0,79}", new) or new != new.strip():
         raise EaanError(f"{new!r} cannot be a name. Use up to 80 letters, digits, spaces or dashes.")
-    built_in = _built_in(kind)
+    shipped = built_in(kind)
     with _editing(kind) as names:
         _drop_deleted(names, new)
-        if is_taken(new, {*names, *listed(kind)} - {old}) or canonical(new) in built_in:
+        if is_taken(new, {*names, *listed(kind)} - {old}) or canonical(new) in shipped:
             raise EaanError(f"The name {new} is taken. Choose another.")
         names[new] = names.pop(old)
 
@@ -147,11 +147,11 @@ def _winners(studies: dict[str, Path]) -> list[Path]:
     return [folder for folder in folders if holds("runs", folder)]
 
 
-def _built_in(kind: Kind) -> dict[str, Path]:
+def built_in(kind: Kind) -> dict[str, Path]:
     folders = sorted((ASSETS / kind).glob("*"), key=lambda folder: (folder.name != "default", folder.name))
     found = {folder.name: folder for folder in folders if holds(kind, folder)}
     if kind == "runs":
-        found |= {f"{run.parents[1].name}-winner-{run.name}": run for run in _winners(_built_in("studies"))}
+        found |= {f"{run.parents[1].name}-winner-{run.name}": run for run in _winners(built_in("studies"))}
     return found
 
 
@@ -173,11 +173,11 @@ def _own(kind: Kind) -> dict[str, Path]:
 
 def _settled(kind: Kind) -> dict[str, Path]:
     """The stored names, and those that the next change will store. Listing writes nothing."""
-    home, built_in = workspace() / kind, _built_in(kind)
+    home, shipped = workspace() / kind, built_in(kind)
     names = read_names(home)
-    for name in sorted(names.keys() & built_in.keys()):  # a later version ships an item of that name
+    for name in sorted(names.keys() & shipped.keys()):  # a later version ships an item of that name
         folder = names.pop(name)
-        names[free_name(name, folder, [*built_in, *names])] = folder
+        names[free_name(name, folder, [*shipped, *names])] = folder
     linked = links(home).values()
     found = [folder for folder in (*sorted(home.glob("[!.]*")), *linked) if holds(kind, folder)]
     _add_names(kind, names, [*found, *linked])  # a linked folder may be on a disk that comes back
@@ -200,7 +200,7 @@ def _add_names(kind: Kind, names: dict[str, Path], folders: list[Path]) -> None:
         if folder not in names.values() and not is_built_in(folder):
             wanted = _wanted(kind, folder)
             _drop_deleted(names, wanted)
-            names[free_name(wanted, folder, [*_built_in(kind), *names])] = folder
+            names[free_name(wanted, folder, [*built_in(kind), *names])] = folder
 
 
 def _drop_deleted(names: dict[str, Path], name: str) -> None:

@@ -138,8 +138,9 @@ def _case(folder: Path, photo: ScoredPhoto, answers: dict[str, Case], runs: list
     except EaanError as error:
         picture = without_paths(str(error))
     st.html(case_html(picture, photo.boxes.get(text, []), answers, photo.credit))
+    buttons = st.container(gap=None)
     for run in runs if isinstance(picture, bytes) else ():
-        if st.button(
+        if buttons.button(
             literal(f"Open in {run}"),
             f"{key}-{run}",
             on_click=st.session_state.update,

@@ -51,6 +51,8 @@ def _about(run: Run) -> str:
         f"{config.encoders.titles}, frozen; {config.settings.dim} dimensions.",
         f"{start} for {summary.steps_run} steps on {summary.training_photos:,} photos of {data}, seed {config.seed}.",
     ]
+    if config.parent:
+        sentences.append(f"With its parents' photos, it has seen {summary.photos_seen:,}.")
     if summary.step < summary.steps_run:
         sentences.append(f"Validation kept {f'step {summary.step}' if summary.step else 'the starting weights'}.")
     if is_published(config.settings):

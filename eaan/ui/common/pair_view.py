@@ -8,17 +8,15 @@ from streamlit.delta_generator import DeltaGenerator
 
 from eaan.data.phrases import noun_phrases
 from eaan.explanation import Explanation, PhraseMap
-from eaan.explore.examples import Pair, example_pairs
+from eaan.explore.examples import Pair
 from eaan.figures import panel
 from eaan.figures.markup import caption_html, legend_html, picture_html, score_html
 from eaan.figures.overlay import OPACITY, SIDE, overlay
 from eaan.figures.panel import Focus, Panel, Picked, Picture
 from eaan.ui.common import answers, url
-from eaan.ui.common.pair import current, is_in_link, own_pair
+from eaan.ui.common.pair import is_in_link
 from eaan.ui.common.text import errors_shown, literal
 from eaan.workspace.runs import Run
-
-REPORTED_EXAMPLES = 6
 
 
 class _Slot:
@@ -137,15 +135,6 @@ def show_pair(
         return shown
     photo.show(picture_html(panel.plain_picture(pair.photo), tallest))
     return None
-
-
-def report_examples(run: Run) -> list[tuple[Pair, Explanation]]:
-    """The user's own pair, the one last looked at, and the examples, explained for the report."""
-    by_photo: dict[str, Pair] = {}
-    for one in (own_pair(), current(), *example_pairs()[:REPORTED_EXAMPLES]):
-        by_photo.setdefault(one.photo_key, one)
-    pairs = [one for one in by_photo.values() if one.caption]
-    return [(one, answers.explain(run, one)) for one in pairs]
 
 
 # The parts of the whole caption's view, for pages that set several runs side by side.

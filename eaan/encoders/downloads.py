@@ -19,7 +19,7 @@ _SILENCE_SECONDS = 60
 _TRIES = 6  # of the client, for a file that stops arriving
 _REFUSALS = {
     401: "There is no such model, or it is private. Check its name, or log in with: hf auth login",
-    403: "If the model is gated, accept its terms on the hub, and log in with: hf auth login",
+    403: "Check its name. If the model is gated, accept its terms on the hub, and log in with: hf auth login",
     404: "It has no such model, revision or file. Check the name.",
     429: "It has had too many requests from here. Try again in a few minutes, or log in with: hf auth login",
 }

@@ -64,8 +64,11 @@ def with_centre(results: Results) -> Results:
 def row_choices(results: Results, experiment: str) -> dict[str, Row]:
     """By their labels, an experiment's rows, and then the other experiments' that can be set beside them."""
     choices: dict[str, Row] = {}
+    by_id: dict[str, list[Row]] = {}
     for row in (*results.rows_of(experiment), *(row for row in results.rows if row.x is None)):
-        if not any(row.is_copy_of(other) for other in choices.values()):
+        namesakes = by_id.setdefault(row.id, [])
+        if not any(row.is_copy_of(other) for other in namesakes):
+            namesakes.append(row)
             choices[f"{row.name} ({row.group})" if row.name in choices else row.name] = row
     return choices
 

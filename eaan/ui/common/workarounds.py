@@ -24,6 +24,9 @@ const url = new URL(location);
 for (const [key, value] of Object.entries(given))
     value === null ? url.searchParams.delete(key) : url.searchParams.set(key, value);
 if (url.href !== location.href) history.replaceState(history.state, "", url);
+// In an iframe, the host's page holds the address bar. Community Cloud reads `queryParams`, and Spaces `queryString`.
+const query = {queryParams: url.search, queryString: url.search.slice(1)};
+if (parent !== window) parent.postMessage({stCommVersion: 1, type: "SET_QUERY_PARAM", ...query}, "*");
 """
 _NEW_VIEW = """
 History.prototype.pushState.call(history, history.state, "", location.href);

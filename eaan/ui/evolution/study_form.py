@@ -25,7 +25,7 @@ GENE_SETS = {"default": "The paper's and training's", "paper": "The paper's five
 FITNESS = {
     "map": "Classification mAP",
     "noisy-map": "Classification mAP under noise",
-    "recall": "Retrieval recall",
+    "recall": "Retrieval, first-caption hits",
     "match": "Matching accuracy",
 }
 

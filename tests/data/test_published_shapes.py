@@ -383,6 +383,11 @@ def test_bare_bytes_in_parquet_with_a_row_for_each_caption(make, jpeg):
     assert ([photo.captions for photo in dataset.photos], len(dataset.skipped)) == ([("a", "b"), ("d",)], 1)
 
 
+def test_an_unsupported_picture_inside_parquet_is_named(make):
+    with pytest.raises(EaanError, match="unsupported format: JPEG XL"):
+        read_dataset(make({"a.parquet": parquet([{"image": b"\xff\x0a" + bytes(20), "caption": "A dog"}])}))
+
+
 def test_webdataset_tars(make, jpeg):
     shards = {
         "train-000.tar": tar({"p1.jpg": jpeg(1), "p1.txt": b"A dog, asleep"}),

@@ -113,6 +113,10 @@ def test_folders_of_a_split_or_a_record_are_not_classes(make, photos, labels):
     assert [found[name] for name in names] == labels.split()
 
 
+def test_a_folder_with_one_photo_and_its_document_is_no_class(make):
+    assert read_dataset(make({"rex/1.jpg": 1, "rex/a.md": "", "tom/2.jpg": 2, "tom/a.md": ""})).label_counts == {}
+
+
 def test_folders_that_differ_only_in_their_split_are_splits(make):
     dataset = read_dataset(make({"cars_train/1.jpg": 1, "cars_val/2.jpg": 2, "cars_test/3.jpg": 3}))
     assert [photo.split for photo in dataset.photos] == ["test", "train", "val"]

@@ -45,7 +45,9 @@ def photos_of(folder: Folder, located: Located, progress: Progress) -> list[Phot
 
 def labelled_by_folder(folder: Folder, photos: list[Photo]) -> list[Photo]:
     captioned = any(photo.captions for photo in photos)
-    if labels := folder_labels([photo.id for photo in photos], captioned, folder.options.layout == "classes"):
+    documents = [file for file in folder.others if file not in folder.owners]
+    labels = folder_labels([photo.id for photo in photos], documents, captioned, folder.options.layout == "classes")
+    if labels:
         folder.note("The names of the folders were taken as labels", *labels.values())
     return [replace(p, labels=(clean_caption(labels[p.id]),)) if p.id in labels else p for p in photos]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from eaan.data.assembly.splits import split_folders
 from eaan.data.dataset import Split
@@ -17,8 +18,12 @@ _PICTURES = re.compile(r"(?i)(jpe?g|png)?_?(images?|imgs?)|jpe?gs?|pngs?|photos?
 _COMPANIONS = re.compile(r"(?i)masks?|depths?|labels?|annotations?|gt|ground_?truth|segmentations?(class|object)?")
 
 
-def folder_labels(photos: list[str], captioned: bool, asked: bool) -> dict[str, str]:
-    """Each photo's folder, at the first depth where folders differ in more than their split, shard or record."""
+def folder_labels(photos: list[str], documents: list[str], captioned: bool, asked: bool) -> dict[str, str]:
+    """Each photo's folder, at the first depth where folders differ in more than their split, shard or record.
+
+    `documents` are the files that are neither photos nor named after one.
+    """
+    documented = {Path(file).parent.name for file in documents}
     paths = {photo: _ARCHIVE.sub("", photo).split("/") for photo in photos}
     named = split_folders({name for path in paths.values() for name in path[:-1]})
     splits = {photo: _remove_split(path, named) for photo, path in paths.items()}
@@ -33,7 +38,7 @@ def folder_labels(photos: list[str], captioned: bool, asked: bool) -> dict[str, 
         classes = {name for names in siblings.values() if len(names) > 1 for name in names}
         classes = classes or {name for name in contents if not _PICTURES.fullmatch(name)}
         contents_of_classes = {name: contents[name] for name in classes}
-        if len(classes) > 1 and (asked or _are_classes(contents_of_classes, captioned)):
+        if len(classes) > 1 and (asked or _are_classes(contents_of_classes, documented, captioned)):
             found = {photo: [n for n in path[depth:-1] if n in classes] for photo, path in paths.items()}
             return {photo: names[0] for photo, names in found.items() if names}
     return {}
@@ -48,15 +53,17 @@ def _remove_split(path: list[str], named: dict[str, Split]) -> Split | None:
     return named[name]
 
 
-def _are_classes(contents: dict[str, list[str]], captioned: bool) -> bool:
+def _are_classes(contents: dict[str, list[str]], documented: set[str], captioned: bool) -> bool:
     counts = Counter({name: len(files) for name, files in contents.items()})
     are_parts = all(_PICTURES.fullmatch(name) or _COMPANIONS.fullmatch(name) for name in contents)
     are_splits = 2 * len(split_folders(contents)) > len(contents)  # as in `train/train` and `test/test`
-    return not (are_parts or are_splits or _are_records(contents) or _are_shards(counts, captioned))
+    return not (are_parts or are_splits or _are_records(contents, documented) or _are_shards(counts, captioned))
 
 
-def _are_records(contents: dict[str, list[str]]) -> bool:
-    """True if the photos are named after their folder, or after their part in each, as `front.jpg` is."""
+def _are_records(contents: dict[str, list[str]], documented: set[str]) -> bool:
+    """True for one photo and a document in each, or photos named after their folder or their part, as `front.jpg`."""
+    if all(len(files) == 1 and name in documented for name, files in contents.items()):
+        return True
     stems = [(name, file.rpartition(".")[0]) for name, files in contents.items() for file in files]
     repeats = Counter(stem for _, stem in stems if re.fullmatch(r"\D{3,}", stem))
     return 2 * sum(stem == name or repeats[stem] > len(contents) / 2 for name, stem in stems) > len(stems)

@@ -31,7 +31,8 @@ def style_of(lines: list[str]) -> Style:
     if not long:
         return Style(boxes=False)
     lengths = list(map(len, long))
-    if max(lengths) - min(lengths) <= 1 and sum(map(_may_be_box, long)) >= 0.8 * len(long):
+    votes = sum(map(_may_be_box, long))
+    if max(lengths) - min(lengths) <= 1 and (votes == len(long) or votes > len(long) / 2 + 1):
         return Style(True, remark="The numbers after each box were taken as keypoints, a confidence or a track's id.")
     ends = [values[-1] for values in long]
     return Style(False, tracked=all(end.is_integer() and end >= 1 for end in ends) and (max(ends) > 1 or len(ends) > 2))
@@ -40,7 +41,7 @@ def style_of(lines: list[str]) -> Style:
 def shape_of(values: list[float], style: Style) -> tuple[Box, Mask | None]:
     if len(values) > 6 and (style.tracked or values[-1] >= 2):
         values = values[:-1]
-    if style.boxes or len(values) < 6 or values[5] >= 2:
+    if style.boxes or len(values) < 6 or max(values[4:]) >= 2:  # an id or a visibility, and no coordinate
         x, y, width, height = values[:4]
         return (x - width / 2, y - height / 2, x + width / 2, y + height / 2), None
     outline = values[: len(values) // 2 * 2]  # without a confidence
@@ -52,10 +53,10 @@ def _may_be_box(values: list[float]) -> bool:
     x, y, width, height, *rest = values
     if len(rest) == 2:  # a confidence and an id in either order, unless it is a triangle
         return any(value.is_integer() for value in rest)
-    if len(rest) % 3 == 0 and set(rest[2::3]) <= {0, 1, 2}:  # each keypoint's visibility
-        return True
     if 4 <= len(rest) <= 6 and math.dist((x - width, y - height), (rest[2] - rest[0], rest[3] - rest[1])) < 0.005:
         return False  # the four corners of a turned box
+    if set(rest[2::3]) <= {0, 1, 2}:  # each keypoint's visibility
+        return True
     if abs(x - 0.5) + width / 2 > 0.52 or abs(y - 0.5) + height / 2 > 0.52:
         return False
     readings = [(rest[: len(rest) - extra], step) for step in (2, 3) for extra in (0, 1, 2)]
@@ -63,12 +64,12 @@ def _may_be_box(values: list[float]) -> bool:
 
 
 def _are_keypoints(box: list[float], numbers: list[float], step: int) -> bool:
-    """Keypoints lie in their box, and spread over it. Those that were not seen are at 0, 0."""
+    """Keypoints mostly lie in their box, and spread over it. Those that were not seen are at 0, 0."""
     x, y, width, height = box
     points = [point for point in zip(numbers[::step], numbers[1::step], strict=True) if any(point)]
     if not points:
         return bool(numbers)
     xs, ys = zip(*points, strict=True)
-    inside = all(abs(px - x) <= 0.6 * width and abs(py - y) <= 0.6 * height for px, py in points)
+    inside = sum(abs(px - x) <= 0.6 * width and abs(py - y) <= 0.6 * height for px, py in points) > 0.75 * len(points)
     spread = max(xs) - min(xs) > width / 4 or max(ys) - min(ys) > height / 4
     return inside and (spread or len(numbers) == step)

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from eaan.data.formats import recognise
 from eaan.data.origin import ORIGIN, Origin, unpacked_folder
 from eaan.data.photos import is_photo, suffix_of
 from eaan.data.source import parquet
@@ -155,7 +156,7 @@ def _unpack_parquet(source: Path, folder: Path, allowance: Allowance) -> None:
         if data is None:  # the photo is a file beside the table
             return value.get("path")
         given = re.sub(r"^.*[/\\]|[^\w .()+-]", "", str(value.get("path") or "")).lstrip(".")[-100:]
-        key, suffix = hashlib.sha256(data).hexdigest()[:16], "" if is_photo(given) else suffix_of(data)
+        key, suffix = hashlib.sha256(data).hexdigest()[:16], "" if is_photo(given) else _suffix(data)
         name = given if is_photo(given) else suffix and key + suffix
         if name and (folder / name).exists() and (folder / name).read_bytes() != data:
             name = f"{key}-{name}"
@@ -168,6 +169,12 @@ def _unpack_parquet(source: Path, folder: Path, allowance: Allowance) -> None:
         for row in parquet.rows(source, with_photos=True):
             line = json.dumps({key: with_names(value) for key, value in row.items()}, default=str)
             allowance.spend(0, file.write(line + "\n"))
+
+
+def _suffix(data: bytes) -> str:
+    """An unsupported picture gets its own, by which the report then names it."""
+    kind = recognise(data[:512])
+    return suffix_of(data) or (f".{kind.suffixes.split()[0]}" if kind and kind.suffixes else "")
 
 
 def _write(path: Path, stream: IO[bytes]) -> None:

@@ -11,7 +11,9 @@ from safetensors.torch import load_file, save_file
 
 import eaan
 from eaan.encoders.catalogue import BUILT_IN, resolve, resolve_anchor
+from eaan.encoders.downloads import fetch
 from eaan.encoders.live import encode_photos, encode_texts
+from eaan.encoders.loading import text_encoder
 from eaan.encoders.sources import location_of
 from eaan.errors import EaanError
 from eaan.home import ASSETS
@@ -54,6 +56,7 @@ def test_the_first_siglip_gives_its_own_vectors(monkeypatch):
     from tokenizers import Tokenizer
     from transformers import AutoImageProcessor, SiglipModel
 
+    monkeypatch.setenv("EAAN_PRECISION", "float32")
     photo, text = resolve_anchor("hf:google/siglip-base-patch16-224")
     assert (photo.revision, photo.grid, photo.pooled_dim) == (BUILT_IN["siglip"].revision, 14, 768)
     tokenizer = Tokenizer.from_file(str(location_of(text) / "tokenizer.json"))
@@ -149,10 +152,9 @@ def test_an_unfit_model_is_told_why(spoil, message, clip, tmp_path):
 def test_siglip_2_gets_whole_strings_as_its_own_tokenizer_gives_them():
     from tokenizers import Tokenizer
 
-    from eaan.encoders.loading import text_encoder
-
     spec = resolve_anchor("siglip2").text
-    encoder, own = text_encoder(spec), Tokenizer.from_file(str(location_of(spec) / "tokenizer.json"))
+    encoder = text_encoder(spec)
+    own = Tokenizer.from_file(str(fetch(spec.hub_files._replace(names=("tokenizer.json",))) / "tokenizer.json"))
     own.no_padding()
     for text in ("雪山の前に立つ馬", "一只金毛猎犬", "A dog's t-shirt, on grass."):
         assert encoder._ids(encoder._pieces(text)) == own.encode(text.lower()).ids

@@ -89,7 +89,9 @@ def opened(
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if image is not source:
-                image.draft(None, _working_size(image))
+                # A JPEG decodes at a half, a quarter or an eighth. A quarter of 4,000 pixels is near enough to 1,024.
+                width, height = _working_size(image)
+                image.draft(None, (round(0.95 * width), round(0.95 * height)))
             _require_memory(image, max_pixels)
             yield image, size
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):

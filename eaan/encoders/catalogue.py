@@ -78,7 +78,7 @@ _SPECS = (  # their sizes are stated so that pages need not load them; any other
     ),
     EncoderSpec(
         kind="siglip2-text",
-        files=_TEXT_TOWER,
+        files=("config.json", "tokenizer.model", "model.safetensors"),  # tokenizer.json takes 1 s and 400 MB to load
         text=TextPreprocessing(context=64, lowercase=True, pad_token="<pad>"),
         **_SIGLIP2,
     ),

@@ -41,13 +41,8 @@ def new_network(settings: Settings, encoders: Encoders) -> Network:
 
 
 def build_network(settings: Settings, encoders: Encoders, weights: Weights) -> Network:
-    if settings.fusion_file:  # it may compute tensors that are not stored
-        with torch.random.fork_rng(devices=[]):
-            network = new_network(settings, encoders)
-    else:
-        with torch.device("meta"):  # which draws no random numbers
-            network = new_network(settings, encoders)
-        network.to_empty(device="cpu")
+    with torch.random.fork_rng(devices=[]):  # its first weights are drawn, and a run in training must not feel that
+        network = new_network(settings, encoders)
     assign(network, weights)
     with device_lock():
         return network.eval().requires_grad_(False).to(best_device())

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
@@ -202,6 +203,9 @@ def tokenizer(spec: EncoderSpec, folder: Path) -> Tokenization:
         fast.no_padding()
         fast.encode_special_tokens = True
         return Tokenization(lambda text: fast.encode(text).ids, fast.token_to_id(padding) if padding else None)
+    if "tokenizer.model" in spec.files and "tokenizer_config.json" not in spec.files:
+        pieces = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
+        return Tokenization(lambda text: [*pieces.encode(text)[: context - 1], pieces.eos_id()], pieces[padding])
     from transformers import AutoTokenizer
 
     own = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, split_special_tokens=True)

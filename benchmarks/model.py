@@ -1,4 +1,4 @@
-"""Explaining, extracting and training, on the built-in gallery's photos saved as JPEG files."""
+"""Extracting and training, on the built-in gallery's photos saved as JPEG files."""
 
 import itertools
 import shutil
@@ -10,22 +10,16 @@ from functools import partial
 import psutil
 import timm
 import torch
-from tokenizers import Tokenizer
 
-import eaan
 from benchmarks.timing import Ratio, medians, seconds
 from eaan.data.dataset import Photo
 from eaan.data.photos import load_photo
-from eaan.data.phrases import noun_phrases
 from eaan.data.reading import read_dataset
-from eaan.device import CPU, has_bfloat16
-from eaan.encoders import live
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import cached
 from eaan.encoders.catalogue import resolve
 from eaan.encoders.extraction import photo_features
 from eaan.encoders.loading import features_key, photo_encoder, text_encoder
-from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderPair, Encoders
 from eaan.files import file_digest
 from eaan.home import ASSETS, cache_dir, workspace
@@ -38,7 +32,7 @@ ENCODERS = Encoders(EncoderPair(PHOTO, TEXT))
 BARE = "the bare float32 encoder"
 
 
-def _photos() -> list[Photo]:
+def jpeg_photos() -> list[Photo]:
     photos = []
     for photo in read_dataset(ASSETS / "gallery").photos:
         load_photo(photo.path).save(file := workspace() / f"{photo.path.stem}.jpg", quality=90)
@@ -46,7 +40,7 @@ def _photos() -> list[Photo]:
     return photos
 
 
-def _bare(count: int) -> Callable[[], object]:
+def bare_dinov2(count: int) -> Callable[[], object]:
     encoder, pixels = (
         timm.create_model("vit_small_patch14_dinov2", img_size=196).eval(),
         torch.randn(count, 3, 196, 196),
@@ -54,59 +48,19 @@ def _bare(count: int) -> Callable[[], object]:
     return torch.inference_mode()(lambda: encoder.forward_features(pixels))
 
 
-def explaining() -> Iterator[Ratio]:
-    """The yardstick gives each of the default's four encoders the same photo or texts, as tensors, in one batch."""
-    from transformers import BertModel, SiglipModel
-
-    model, photos = eaan.load(), _photos()
-    unseen, shown = iter(photos), load_photo(photos[-1].path)
-    minilm, siglip = map(location_of, model.encoders.text.values())
-    small, large, dinov2 = BertModel.from_pretrained(minilm), SiglipModel.from_pretrained(siglip), _bare(1)
-    tokenizers = [Tokenizer.from_file(str(folder / "tokenizer.json")) for folder in (minilm, siglip)]
-    tokenizers[0].enable_padding()
-    captions: list[str] = []
-
-    def new_pair() -> None:
-        photo = next(unseen)
-        live._texts.clear()  # so that no phrase is known from an earlier caption
-        captions.append(photo.captions[0])
-        model.explain(photo.path, captions[-1])
-
-    @torch.inference_mode()
-    def bare() -> None:
-        texts = [captions[-1].lower(), *(span.text.lower() for span in noun_phrases(captions[-1]))]
-        ids = [torch.tensor([one.ids for one in tokenizer.encode_batch(texts)]) for tokenizer in tokenizers]
-        dinov2()
-        small(input_ids=ids[0])
-        large.vision_model(pixel_values=torch.randn(1, 3, 224, 224))
-        large.text_model(input_ids=ids[1])
-
-    def edit() -> None:
-        model.explain(shown, f"{captions[-1]} Indeed.")
-
-    new, theirs, edited, again = medians(new_pair, bare, edit, edit, repeats=15)
-    target = "at most 1.2×; aim 0.5× (native bfloat16)" if has_bfloat16(CPU) else "at most 1.2×"
-    yield Ratio(
-        "Explain a new photo and caption, with all its phrases", new, f"{BARE}s on the same inputs", theirs, target
-    )
-    yield Ratio("Edit the caption, keeping its phrases", edited, "the same", theirs, "only new texts are encoded")
-    yield Ratio("Explain the same pair again", again, "the same", theirs, "no encoder runs")
-
-
 def extracting() -> Iterator[Ratio]:
-    photos, bare = _photos()[:128], _bare(16)
+    photos, bare = jpeg_photos()[:128], bare_dinov2(16)
 
     def extract() -> None:
         shutil.rmtree(cache_dir() / "features", ignore_errors=True)
         photo_features(PHOTO, photos)
 
     ours, theirs = medians(extract, lambda: [bare() for _ in range(8)], repeats=2)
-    target = "at most 0.5× (native bfloat16)" if has_bfloat16(CPU) else "at most 1.1×"
-    yield Ratio("Extract 128 JPEG files into the cache", ours, f"{BARE}, on tensors", theirs, target)
+    yield Ratio("Extract 128 JPEG files into the cache", ours, f"{BARE}, on tensors", theirs, "at most 0.5×")
 
 
 def epoch() -> Iterator[Ratio]:
-    photos = _photos()
+    photos = jpeg_photos()
     trainer = Trainer(Pairs(photos, ENCODERS, Settings(corrupted_share=0)), 0)
     batch = photos[: trainer.settings.batch]
     phrases = [" ".join(photo.captions[0].split()[:3]) for photo in batch]
@@ -126,7 +80,7 @@ def epoch() -> Iterator[Ratio]:
 
 def scaling() -> Iterator[Ratio]:
     """Setting up and one epoch, on synthetic features the size of the shared data and ten times that."""
-    real, peak, done = _photos(), 0, threading.Event()
+    real, peak, done = jpeg_photos(), 0, threading.Event()
     random = Encoded(torch.randn(128, 768), torch.randn(128, 196, 384), torch.ones(128, 196, dtype=torch.bool))
     photos = [replace(real[n % len(real)], digest=f"synthetic-{n}") for n in range(111_000)]
     keys = [photo.digest for photo in photos]

@@ -106,7 +106,7 @@ def test_an_animation_gives_its_first_frame(kind):
 
 def test_48_megapixels():
     large = GREY.transpose(STORED[6]).resize((6000, 8000), Image.Resampling.NEAREST)
-    assert_looks_like(load_photo(saved(large, "JPEG", exif=exif(6))), GREY.resize((1000, 750), 0))  # decoded at an eighth
+    assert_looks_like(load_photo(saved(large, "JPEG", exif=exif(6))), GREY.resize((1000, 750), 0))
 
 
 @pytest.mark.filterwarnings("error")

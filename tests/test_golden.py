@@ -6,6 +6,7 @@ prints in `golden.json`, and run `make assets`.
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from eaan.data.corruptions import PHOTO, TEXT, Damage
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.experiments import survey
 from eaan.experiments.evaluation_set import Details, prepare_set
+from eaan.experiments.genes import breed
 from eaan.experiments.grounding import pointing
 from eaan.experiments.labelling import probed_splits
 from eaan.experiments.measures import retrieval, vector_measures
@@ -25,6 +27,7 @@ from eaan.experiments.versions import VERSIONS
 from eaan.model.variants import variant_settings
 from eaan.training.loop import train
 from eaan.workspace.runs import find_run, read_history
+from eaan.workspace.search_space import PAPER_GENES, Choice
 
 GOLDEN = json.loads((Path(__file__).parent / "golden.json").read_bytes())
 
@@ -94,3 +97,11 @@ def test_baselines(name, small, quick, monkeypatch):
         joint = method.embed(*prepare_set(small, set()).features(method.encoders, small.photos[:5]))
     ladders = {f"{setting} ladder": sum(ladder.values) + ladder.start for setting, ladder in baseline.ladders.items()}
     check(name, sketch("cosines", joint @ joint.T) | ladders, abs=0.08)
+
+
+def test_evolution():
+    genes = PAPER_GENES | {"asymmetric": Choice(choices=[False, True])}
+    first = breed(genes, 8, 0, 0, [])
+    scored = [SimpleNamespace(id=n, genes=child.genes, fitness=n) for n, child in enumerate(first)]
+    children = [[float(value) for value in child.genes.values()] for child in breed(genes, 40, 0, 1, scored)]
+    check("evolution", sketch("children", children), abs=0.002)

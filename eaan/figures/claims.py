@@ -61,6 +61,11 @@ def _over_the_pretrained(does: str, measure: str) -> Claim:
     )
 
 
+def _over_its_parent(does: str, measure: str) -> Claim:
+    text = f"A fine-tuned run {does} better than the run that it started from"
+    return Claim(text, "ours", measure, _each({"run": "run"}, ("runs",)))
+
+
 _BASELINES = ("bimodal-ae", "m-dbm", "corr-ae", "dcca", "dspn", "cmdn")
 _INPUTS = ("photo-features", "text-features", "concatenated")
 _PRIOR = {"social": "social-vta", "vta-wgan": "vta", "as-published": "published-vta"}
@@ -110,13 +115,8 @@ CLAIMS = (
         (*_full_models(_INPUTS), Contrast("run", (*_INPUTS, "pretrained"), ("runs",))),
         (_FEW_LABELS, Related("By neighbours", "neighbour mAP")),
     ),
-    Claim(
-        "A fine-tuned run retrieves better than the run that it started from",
-        "ours",
-        "mean recall",
-        _each({"run": "run"}, ("runs",)),
-        (Related("By class-name accuracy", "class-name accuracy"), Related("By pointing", "pointing")),
-    ),
+    _over_its_parent("retrieves", "mean recall"),
+    _over_its_parent("names classes", "class-name accuracy"),
     _over_the_pretrained("point at a phrase", "pointing"),
     _over_the_pretrained("retrieve photos", "text to photo R@1"),
     _over_the_pretrained("classify", "mAP"),

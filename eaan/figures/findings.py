@@ -25,6 +25,7 @@ HOW_TO_READ = (
     "unclear. Intervals are not corrected for multiple comparisons. The paper's claims are tested on our recipe, with "
     "the published one beside it, and on other encoders than the paper's: no verdict here is one on its own results."
 )
+UPPER_BOUND = "These results lack the wrong captions' own resamples, so the margin is an upper bound."
 WHOSE_TITLES: dict[Whose, str] = {"the paper's": "The paper's claims", "ours": "Our claims"}
 _PAPERS_DATASET = "mirflickr"  # its verdicts come first
 _VERDICTS: dict[str, Verdict] = {"better": "supported", "worse": "refuted"}
@@ -210,7 +211,7 @@ def _evidence(claim: Claim, contrast: Contrast, pairing: _Pairing, source: _Sour
     if len(own.seeds) == 1:
         basis = f"{photos} photos. One seed, so the interval leaves out the luck of training."
     if own.unpaired_error:
-        basis += " These results lack the wrong captions' own resamples, so the margin is an upper bound."
+        basis += f" {UPPER_BOUND}"
     beside = list(_beside(claim, contrast, pairing, source))
     limits = limits_of([row for _, one in (("", pairing), *beside) for row in (one.first, one.second)])
     return Evidence(

@@ -114,7 +114,7 @@ def print_json(result: object) -> None:
 
 
 def print_table(frame: "pd.DataFrame", title: str = "") -> None:
-    table = Table(title=Text(title), title_justify="left", box=None, header_style="bold")
+    table = Table(title=Text(title), title_justify="left", box=None, header_style="bold", min_width=len(title))
     for name in frame.columns:
         table.add_column(Text(str(name)), overflow="fold")
     for row in frame.fillna("").itertuples(index=False):

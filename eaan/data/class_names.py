@@ -6,8 +6,8 @@ from eaan.data.dataset import Dataset, Photo
 
 
 def class_text(*labels: str) -> str:
-    """What a model reads for a class, in training and in scoring alike."""
-    return "a photo of " + ", ".join(label.replace("_", " ") for label in labels)
+    """What a model reads for a class, in training and in scoring alike. It is CLIP's usual prompt."""
+    return "a photo of a " + ", ".join(label.replace("_", " ") for label in labels)
 
 
 def has_class_text(photo: Photo) -> bool:

@@ -73,8 +73,8 @@ def true_classes(test_set: EvaluationSet) -> np.ndarray:
 
 def _accuracy(test_set: EvaluationSet, scores: np.ndarray) -> np.ndarray:
     truth = true_classes(test_set)
-    asked = truth.any(1)
-    return percent(test_set.resamples(), asked & (ranks(scores, truth) == 1), asked)
+    asked = truth.sum(1)
+    return percent(test_set.resamples(), asked * (ranks(scores, truth) == 1), asked)
 
 
 def class_name_accuracy(test_set: EvaluationSet, table: np.ndarray, details: Details) -> Measures:
@@ -87,7 +87,7 @@ def class_name_accuracy(test_set: EvaluationSet, table: np.ndarray, details: Det
         hit = bool(places[row] == 1)
         chosen = names[column if hit else rivals[row]]
         confusion.setdefault(names[column], Counter())[chosen] += 1
-        cases.append(Case(row, class_text(names[column]), hit, f"Taken for {chosen}."))
+        cases.append(Case(row, names[column], hit, f"Taken for {chosen}."))
     details.confusion = {name: dict(confusion[name]) for name in sorted(confusion)}
     return {"class-name accuracy": _accuracy(test_set, table)}
 

@@ -60,8 +60,8 @@ def compare_runs(run: Run, reference: Run, photos: Sequence[Photo], progress: Pr
     same_cosines = np.allclose(own.table, other.table, atol=SAME_COSINE)
     verdict: RunVerdict = "unchanged" if same_scores and same_cosines else overall_verdict(differences)
 
-    places = [ranks(one.table if why_no_retrieval else one.table.T, right) for one in (own, other)]
-    changes = _changes(test_set, *places, by_class=bool(why_no_retrieval)) if verdict != "unchanged" else []
+    places, before = (ranks(one.table if why_no_retrieval else one.table.T, right) for one in (own, other))
+    changes = _changes(test_set, places, before, by_class=bool(why_no_retrieval)) if verdict != "unchanged" else []
     return RunComparison(
         verdict=verdict,
         photos=len(test_set.test),

@@ -88,7 +88,7 @@ class Vectors:
             try:
                 own = np.array(list(self.captions[self._row(photo)])[: len(photo.captions)], dtype=np.float32)
             except (ValueError, TypeError, IndexError):
-                own = np.zeros(0)
+                own = np.zeros(0, np.float32)
             if own.shape != (len(photo.captions), width) or not np.isfinite(own).all():
                 raise EaanError(
                     f"In {self.file}, the `caption_vectors` of {photo.id} must be {width} finite numbers "

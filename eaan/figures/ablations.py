@@ -101,7 +101,8 @@ def cell(row: Row, dataset: str, measure: str) -> str:
 def usual_reference(rows: Sequence[Row]) -> Row:
     """The row that others are compared with: the one that was chosen, a run's parent or control, or the full model."""
     candidates = [row for row in rows if row.is_reference]
-    candidates += [other for row in rows for other in rows if row.parent in other.weights]
+    for row in rows:  # a parent with other encoders would hide what the run's own do alone
+        candidates += [other for other in rows if row.parent in other.weights and other.control_id == row.control_id]
     candidates += [other for row in rows for other in rows if other.id == row.control_id]
     candidates += [row for method in REFERENCES for row in rows if row.method == method]
     return (candidates or rows)[0]

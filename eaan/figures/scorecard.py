@@ -1,9 +1,11 @@
 """An evaluation in the terminal: every measure with its paired difference, a legend, and a verdict for each run."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from eaan.figures.ablations import Gap, cell, gap_of, measures, usual_reference, with_margin
-from eaan.workspace.measure_table import measure_of
+from eaan.workspace.measure_table import MEASURES, measure_of
 from eaan.workspace.results import Confusion, Results, Row
 from eaan.workspace.verdicts import DECIDING, overall_verdict
 
@@ -24,13 +26,17 @@ def _said(gap: Gap) -> str:
     return with_margin(gap.difference.value, gap.difference.margin, "+") + verdict
 
 
+def _in_order(names: Collection[str]) -> list[str]:
+    return [name for name in MEASURES if name in names]
+
+
 def score_table(results: Results, experiment: str, dataset: str) -> pd.DataFrame:
     """A line for each measure, and under it each row's difference from the reference, which comes first."""
     reference = usual_reference(results.rows_of(experiment))
     rows = [reference, *(row for row in results.rows_of(experiment) if row is not reference)]
     gaps = [gaps_of(row, reference, dataset) for row in rows]
     lines = []
-    for measure in measures(rows, dataset):
+    for measure in _in_order(measures(rows, dataset)):
         lines.append([measure_of(measure).title, *(cell(row, dataset, measure) for row in rows)])
         if measure_of(measure).better != "neither" and any(measure in own for own in gaps):
             lines.append(["", *(_said(own[measure]) if measure in own else "" for own in gaps)])
@@ -39,12 +45,13 @@ def score_table(results: Results, experiment: str, dataset: str) -> pd.DataFrame
 
 def legend(results: Results) -> list[str]:
     lines = [
-        "Under each score is its paired difference from the reference. ± is half the 95% interval, over test photos. "
+        "Under each score is its paired difference from the reference, which --reference chooses. "
+        "± is half the 95% interval, over test photos. "
         "A difference says better or worse where its interval excludes zero; controls get no verdict."
     ]
     lines += dict.fromkeys(f"{row.name}: {row.about}" for row in results.rows)
     titles: dict[str, list[str]] = {}
-    for measure in dict.fromkeys(name for test in results.test_sets for name in measures(results.rows, test.name)):
+    for measure in _in_order({name for test in results.test_sets for name in measures(results.rows, test.name)}):
         titles.setdefault(measure_of(measure).meaning, []).append(measure_of(measure).title)
     return lines + [f"{'; '.join(names)}: {meaning}." for meaning, names in titles.items()]
 

@@ -9,7 +9,8 @@ from eaan.workspace.outcomes import ScoredPhoto
 from eaan.workspace.results import Difference
 
 RunVerdict = Literal["better", "worse", "no clear difference", "unchanged"]
-DECIDING = ("mean recall", "class-name accuracy", "mAP", "pointing")  # where they disagree, the first counts
+# Where they disagree, the first counts.
+DECIDING = ("mean recall", "class-name accuracy", "mAP", "pointing", "photo probe mAP")
 
 
 def overall_verdict(differences: Mapping[str, Difference]) -> RunVerdict:

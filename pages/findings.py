@@ -1,30 +1,17 @@
 import streamlit as st
 
-from eaan.figures.evidence import evidence_html, overview_html
-from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, Evidence, findings, tally, untested
+from eaan.figures.evidence import claims_html, overview_html
+from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, findings, tally, untested
 from eaan.model.variants import VARIANTS
 from eaan.ui.common import evidence, files, url
-from eaan.ui.common.navigation import page_file
 from eaan.ui.common.text import literal, small
+from eaan.ui.common.workarounds import follow_links_in_app
 from eaan.ui.shell import enter
 from eaan.workspace.registry import built_in
 from eaan.workspace.results import Results, list_results
 
 BADGES = {"supported": "green", "unclear": "gray", "refuted": "red"}
 BUILT_IN = "The built-in results"
-
-
-def show_evidence(one: Evidence) -> None:
-    figures, links = st.columns([5, 1], gap="small")
-    figures.html(evidence_html(one))
-    with links.container(gap=None):
-        for link in filter(None, (one.comparison, one.examples)):
-            st.page_link(page_file(link.page), label=f":blue[{link.label}]", query_params=link.query)
-        if not one.examples:
-            st.caption("No examples are stored.")
-        elif one.examples.query["dataset"] != one.dataset:
-            st.caption("The same runs, on other photos.")
-
 
 enter()
 shipped = built_in("results")
@@ -45,11 +32,8 @@ for whose, title in WHOSE_TITLES.items():
     st.html(overview_html(claims))
     if claims[0] is found[0]:
         small(HOW_TO_READ)
-    for finding in claims:
-        with st.container(border=True, gap="xsmall"):
-            st.markdown(f"**{literal(finding.claim)}**")
-            for one in finding.evidence:
-                show_evidence(one)
+    st.html(claims_html(claims))
+follow_links_in_app()
 
 if chosen in own and (others := untested(found)):
     with st.expander(f"{len(others)} claims have no verdict, since these results lack their rows", not found):

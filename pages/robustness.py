@@ -7,7 +7,7 @@ from eaan.ui.robustness import tabs
 from eaan.ui.robustness.bench import live_bench
 from eaan.ui.shell import enter
 
-TABS = ["Tested on damage", "Curves", "Retrained on noise (Figure 4)", "Live bench"]
+TABS = ["Tested on corruptions", "Curves", "Retrained on noise (Figure 4)", "Live bench"]
 
 view = enter()
 experiments.offer(["robustness"], shown_by="curves")

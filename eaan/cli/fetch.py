@@ -10,8 +10,8 @@ from eaan.cli.shared import job
 def fetch(
     name: Annotated[str, typer.Argument(metavar="RUN", help="A run's name or folder, or hf:NAME.")] = "default",
 ) -> None:
-    """Download a run's encoders now, so that it needs no network later."""
-    from eaan.encoders.downloads import fetch_all
+    """Download and prepare a run's encoders now, so that it needs no network later."""
+    from eaan.encoders.loading import prepare
     from eaan.model.settings import ANCHOR_PREFIXES
     from eaan.workspace.fetching import fetch_target
     from eaan.workspace.pretrained_runs import pretrained_run
@@ -20,5 +20,5 @@ def fetch(
     wanted = name if name.startswith(ANCHOR_PREFIXES) else find_run(name)
     with job("fetch", fetch_target(wanted)) as progress:
         run = pretrained_run(wanted, progress) if isinstance(wanted, str) else wanted
-        fetch_all(run.config.encoders.hub_files, progress)
+        prepare(run.config.encoders, progress)
     print(f"The run {run.name} has its encoders on this machine.")

@@ -19,6 +19,11 @@ def evidence_html(evidence: Evidence) -> str:
     return _macros().evidence(evidence)
 
 
+def claims_html(found: Sequence[Finding]) -> str:
+    """Each claim's evidence, with links to the app's other pages."""
+    return _macros().claims(found)
+
+
 def overview_html(found: Sequence[Finding]) -> str:
     """Claims down and datasets across."""
     datasets = dict.fromkeys(one.dataset for finding in found for one in finding.evidence)

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from eaan.figures.ablations import choice_label, row_choices
 from eaan.workspace.measure_table import MEANS, measure_of
@@ -15,6 +16,11 @@ class Link(NamedTuple):
     label: str
     query: dict[str, str]
 
+    @property
+    def address(self) -> str:
+        """From any other page."""
+        return f"{self.page}?{urlencode(self.query)}"
+
 
 def listed(values: Iterable[str]) -> str:
     """Several texts as one value of a link: a row of CSV."""
@@ -25,7 +31,7 @@ def listed(values: Iterable[str]) -> str:
 
 def comparison_link(name: str, results: Results, first: Row, second: Row, dataset: str, measure: str) -> Link:
     if results.kind == "robustness":
-        query = {"protocol": "Tested on damage", "curves": name, "dataset": dataset, "given": "pair"}
+        query = {"protocol": "Tested on corruptions", "curves": name, "dataset": dataset, "given": "pair"}
         return Link("robustness", "Comparison", query | {"under": MEANS[measure], "gap-of": first.name})
     choices = row_choices(results, first.experiment)
     own, other = (next(label for label, row in choices.items() if row.is_copy_of(one)) for one in (first, second))

@@ -29,7 +29,7 @@ from eaan.workspace.runs import Run, list_runs, open_run
 
 MAP_POINTS = 5000
 ONLY_IN_THE_APP = (
-    "Charts of measures other than each experiment's first. Its table has them all; a sweep has only its first.",
+    "Charts of metrics other than each experiment's first. Its table has them all; a sweep has only its first.",
     "Views that run a model on your own pair: several runs side by side, and the live bench.",
     "The photos behind an evaluation's figures: its misses, and where one run beats another.",
     "The paper's own tables, which were not measured here.",
@@ -173,7 +173,7 @@ def _ablations(name: str, results: Results) -> Iterator[Block]:
         table = ablations.comparison_table(rows, measure, reference, dataset)
         chart = ablations.difference_chart(rows, measure, reference, dataset) if len(rows) > 1 else None
         yield Block(title, chart, table, f"{ablations.INTERVAL_NOTE} {note}", verdicts=ablations.findings(table))
-        yield Block(f"All measures: {title}", markup=glance_html(ablations.glance(members, rows[reference][0])))
+        yield Block(f"All metrics: {title}", markup=glance_html(ablations.glance(members, rows[reference][0])))
     for test in results.test_sets:
         first = results.rows[0]
         if first.class_precision.get(test.name):
@@ -199,7 +199,7 @@ def _robustness(name: str, results: Results) -> Iterator[Block]:
         for view, given in VIEWS.items():
             mean = next(iter(robustness.means_in(results, test.name, view).values()))
             yield Block(
-                f"Tested on damage: {given.lower()}, on {test.name} ({name})",
+                f"Tested on corruptions: {given.lower()}, on {test.name} ({name})",
                 robustness.gap_chart(results, results.rows, test.name, mean),
                 robustness.drop_table(results, results.rows, test.name, view),
                 f"{robustness.GAP_NOTE} {ablations.source_note(results, test.name, results.rows)}",

@@ -52,8 +52,9 @@ def finish(run: Run, gallery: Gallery) -> None:
                 page, query = _page_of(job)
                 label = literal(f"Running: {job.kind} {job.name}")
                 st.page_link(page_file(page), label=label, icon=":material/progress_activity:", query_params=query)
-        if models.device_in_use():
-            st.caption(literal(f"Computing on {models.device_in_use()}"))
+        device = models.device_of(run).title
+        if device:
+            st.caption(literal(f"Computing on {device}"))
 
 
 def _page_of(job: Job) -> tuple[str, dict[str, str]]:

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from huggingface_hub import constants
 from playwright.sync_api import expect
 
 from eaan.encoders.catalogue import BUILT_IN, resolve
@@ -28,6 +29,7 @@ def first_start(browser, tmp_path):
                 else:
                     link.symlink_to(file)
         folders = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
+        folders["HF_ASSETS_CACHE"] = str(constants.HF_ASSETS_CACHE)  # the converted encoders
         for name, value in (hub.environment | folders | {"EAAN_DOWNLOAD_TIMEOUT": "600"}).items():
             patch.setenv(name, value)
         with serve() as url:

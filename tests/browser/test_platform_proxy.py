@@ -5,17 +5,21 @@ import re
 import shutil
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from eaan.home import APP_ROOT
-from scripts.browser import go, settle
+from eaan.home import APP_ROOT, ASSETS
+from scripts.browser import go, serve, settle
 
-DOCUMENTED = re.search(r"```nginx\n(.*?)```", (APP_ROOT / "docs" / "hosting.md").read_text("utf-8"), re.DOTALL)[1]
+MANUAL = (APP_ROOT / "docs" / "hosting.md").read_text("utf-8")
+DOCUMENTED = re.search(r"```nginx\n(.*?)```", MANUAL, re.DOTALL)[1]
 BARE = re.sub(r"proxy_set_header (Host|X-Forwarded-For) .*", "", DOCUMENTED)
 REWRITING = BARE.replace("{", "{ proxy_set_header Origin http://127.0.0.1:8501;")  # a common cure for CORS refusals
 
@@ -70,6 +74,33 @@ def test_a_visitor_can_upload_a_photo_and_start_nothing(through, tmp_path):
 def test_a_proxy_that_does_not_announce_itself_is_read_only_too(through, location):
     with through(location, "127.0.0.1", "/data?run=vta-wgan") as page:
         expect(page.get_by_test_id("stAlert").filter(has_text="read-only")).to_be_visible()
+
+
+@pytest.fixture
+def other_site(tmp_path):
+    """Serves `tmp_path` as 127.0.0.1, which to a browser is another site than localhost."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_uploads_and_links_work_in_another_sites_iframe(browser, other_site, tmp_path, monkeypatch):
+    """With the settings that the manual gives for Spaces."""
+    for name, value in re.findall(r"(STREAMLIT_\w+)=(\w+)", MANUAL):
+        monkeypatch.setenv(name, value)
+    with serve(APP_ROOT / "app.py", "--", "--read-only") as url, browser.new_page() as page:
+        listener = "addEventListener('message', ({data}) => window.query = data.queryString ?? window.query)"
+        frame = f'<iframe src="{url}/?run=vta-wgan&example=Espresso" width="1200" height="700"></iframe>'
+        (tmp_path / "index.html").write_text(f"<script>{listener}</script>{frame}")
+        page.set_default_timeout(120_000)
+        page.goto(other_site)
+        app = page.frame_locator("iframe")
+        app.get_by_role("link", name="Try your own").click()
+        expect(app.get_by_role("combobox", name="Or an example")).to_have_value("Espresso")
+        app.locator("input[type=file]").set_input_files(ASSETS / "gallery" / "images" / "koala.webp")
+        expect(app.get_by_role("combobox", name="Or an example")).to_have_value("Your photo")
+        page.wait_for_function("window.query == 'run=vta-wgan&example=Your+photo'")
 
 
 def test_the_owner_of_the_same_server_is_not_read_only(visit):

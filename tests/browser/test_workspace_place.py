@@ -9,7 +9,7 @@ from scripts.browser import go, pick
 
 def test_a_page_change_is_one_step_back_to_the_same_view(visit, url):
     page = visit("/ablations?run=sm&tab=Sweeps")
-    pick(page, "Measure", "effective rank on coco")
+    pick(page, "Metric", "effective rank on coco")
     expect(page).to_have_url(left := f"{url}/ablations?run=sm&tab=Sweeps&measure=effective+rank+on+coco")
     entries = page.evaluate("history.length")
     go(page, "Train")
@@ -17,21 +17,31 @@ def test_a_page_change_is_one_step_back_to_the_same_view(visit, url):
     assert page.evaluate("history.length") == entries + 1
     page.go_back()
     expect(page.get_by_role("tab", name="Sweeps")).to_have_attribute("aria-selected", "true")
-    expect(page.get_by_role("combobox", name="Measure")).to_have_value("effective rank on coco")
+    expect(page.get_by_role("combobox", name="Metric")).to_have_value("effective rank on coco")
     expect(page).to_have_url(left)
     page.go_forward()
     expect(page.locator("h1")).to_have_text("Train")
+
+
+def test_a_findings_link_changes_page_within_the_session(visit):
+    page = visit("/findings?run=sm")
+    page.get_by_role("link", name="Comparison").first.click()
+    expect(page.locator("h1")).to_have_text("Ablations")
+    expect(page.get_by_role("combobox", name="Compare with")).not_to_have_value("The usual reference")
+    expect(page).to_have_url(re.compile("run=sm"))
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Findings")
 
 
 def test_a_link_that_cannot_be_honoured_says_so_and_the_url_follows_the_screen(visit, url):
     page = visit("/ablations?run=gone&measure=charm")
     expect(page.get_by_test_id("stAlert")).to_contain_text(re.compile("no run named gone.*no measure named charm"))
     expect(page).to_have_url(f"{url}/ablations")
-    pick(page, "Measure", "effective rank on coco")
+    pick(page, "Metric", "effective rank on coco")
     expect(page.get_by_test_id("stAlert")).not_to_contain_text("charm")
     expect(page).to_have_url(re.compile("measure=effective"))
     pick(page, "Experiment", "Table IV, corrupted")  # which has no such measure
-    expect(page.get_by_role("combobox", name="Measure")).to_have_value("mAP on coco")
+    expect(page.get_by_role("combobox", name="Metric")).to_have_value("mAP on coco")
     expect(page).not_to_have_url(re.compile("measure"))
 
 

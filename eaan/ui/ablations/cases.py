@@ -41,7 +41,7 @@ def _what_differs(compared: Compared, name: str, question: str) -> str:
     if compared.results != name:
         return f"The results {compared.results} keep no examples. These are of other runs and photos, from {name}."
     if question and question != measure.question:
-        return f"These results keep no examples for {measure.title}. This is another measure."
+        return f"These results keep no examples for {measure.title}. This is another metric."
     return ""
 
 

@@ -74,7 +74,7 @@ def comparison(results: Results, top: DeltaGenerator) -> None:
     if pairs.open:
         with pairs:
             show_table(ablations.pairs_table(rows, measure))
-    st.subheader("All measures at a glance", anchor=False)
+    st.subheader("All metrics at a glance", anchor=False)
     st.html(glance_html(ablations.glance(chosen, rows[reference][0])))
     if variants := diagram.variants_in(chosen):
         show_network(variants, next((name for name in variants if name != "vta-wgan"), variants[0]))

@@ -53,4 +53,4 @@ def choose_results(place: DeltaGenerator, key: str, *kinds: str) -> Results | No
 def choose_measure(place: DeltaGenerator, rows: list[Row]) -> tuple[str, str]:
     """A dataset and a measure that these rows have. The measure is in the URL."""
     choices = {ablations.choice_label(*choice): choice for choice in ablations.choices(rows)}
-    return choices.get(place.selectbox("Measure", list(choices), key=url.linked("measure", list(choices))), ("", ""))
+    return choices.get(place.selectbox("Metric", list(choices), key=url.linked("measure", list(choices))), ("", ""))

@@ -46,7 +46,7 @@ def _evaluate() -> Options:
 
 def _robustness() -> Options:
     runs = _evaluate()
-    corruptions = st.multiselect("Kinds of damage", CORRUPTIONS, placeholder="All of them")
+    corruptions = st.multiselect("Corruptions", CORRUPTIONS, placeholder="All of them")
     return lambda datasets: [*runs(datasets), *(f"--corruption={name}" for name in corruptions)]
 
 
@@ -86,12 +86,15 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "evaluate": Form("Score runs", "Every measure that the data's test photos allow.", "my-scores", _evaluate),
+    "evaluate": Form("Score runs", "Every metric that the data's test photos allow.", "my-scores", _evaluate),
     "ablate": Form(
         "Train and score variants", "Each row is trained from scratch, so this takes long.", "my-ablations", _ablate
     ),
     "robustness": Form(
-        "Score runs under damage", "The data's test photos and captions, at five severities.", "my-curves", _robustness
+        "Score runs under corruption",
+        "The data's test photos and captions, at five severities.",
+        "my-curves",
+        _robustness,
     ),
 }
 

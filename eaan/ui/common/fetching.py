@@ -47,7 +47,7 @@ def show_download(run: Run) -> None:
         _progress(job.target, f"{note} The app needs up to 4 GB of memory.")
         return
     if job.error:
-        show_error(job.error)
+        show_error("This run's encoders could not be downloaded." if read_only() else job.error)
     else:
         st.info("The download of this run's encoders is stopped.")
     if job.error or not read_only():
@@ -85,7 +85,9 @@ def _progress(target: Path, note: str) -> None:
     if job is None or job.state != "running":
         st.rerun()
     label = "Looking up the model"
-    if job.total:
+    if job.total and job.done == job.total:
+        label = "Preparing the model for this machine"
+    elif job.total:
         stage = job.stage.removesuffix(" (MB)")
         label = f"{stage}: {job.done:,} of {job.total:,}{'' if stage == job.stage else ' MB'}"
     with st.container(border=True, gap="xsmall"):

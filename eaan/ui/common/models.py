@@ -2,8 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import streamlit as st
 from PIL import Image
@@ -18,16 +17,23 @@ if TYPE_CHECKING:
     from eaan.inference import Model
 
 _LOADER = ThreadPoolExecutor(1, "model-loader")  # it gets a run only once the run's encoders are on disk
-_device = SimpleNamespace(title="", warning="")  # asking for them takes torch
+_devices: dict[str, "_Device"] = {}  # by the digest of each loaded run, since asking takes torch
+
+
+class _Device(NamedTuple):
+    title: str = ""
+    warning: str = ""
 
 
 def _load(run: Run) -> "Model":
     from eaan.device import device_title, device_warning
+    from eaan.encoders.loading import runtime_name
     from eaan.inference import Model
 
-    _device.title, _device.warning = device_title(), device_warning()
     model = Model(run)
     model.explain(Image.new("RGB", (32, 32)), "a photo")  # loads the encoders
+    runtimes = "; ".join(dict.fromkeys(map(runtime_name, run.config.encoders)))
+    _devices[run.digest] = _Device(f"{device_title()} ({runtimes})", device_warning())
     return model
 
 
@@ -78,8 +84,9 @@ def model(run: Run) -> "Model":
 def status(run: Run) -> None:
     """Start the download of the run's encoders if it is needed, and show it."""
     with st.container(), errors_shown():  # always there, so that the page below keeps its place
-        if _device.warning:
-            st.caption(literal(_device.warning))
+        warning = device_of(run).warning
+        if warning:
+            st.caption(literal(warning))
         reason = _why_barred(run)
         if reason:
             st.caption(literal(reason))
@@ -87,6 +94,6 @@ def status(run: Run) -> None:
             fetching.show_download(run)
 
 
-def device_in_use() -> str:
-    """Nothing, until a model has been loaded."""
-    return _device.title
+def device_of(run: Run) -> _Device:
+    """Empty, until the run has been loaded."""
+    return _devices.get(run.digest, _Device())

@@ -15,7 +15,7 @@ PAGES = {  # file name: title, icon and purpose
     "search": ("Search", "search", "Find photos by a text, a photo, or both."),
     "findings": ("Findings", "fact_check", "The paper's claims and ours, and what the measurements say of each."),
     "ablations": ("Ablations", "table_chart", "See which parts of the method help, and which do not."),
-    "robustness": ("Robustness", "grain", "Damage photos and captions, and see what survives."),
+    "robustness": ("Robustness", "grain", "Corrupt photos and captions, and see what survives."),
     "evolution": ("Evolution", "genetics", "Evolve the hyper-parameters, and watch it happen."),
     "train": ("Train", "model_training", "Fine-tune a run on your own photos, or train a variant from scratch."),
     "data": ("Data", "folder_open", "Bring your own photos and captions."),

@@ -32,6 +32,17 @@ _NEW_VIEW = """
 History.prototype.pushState.call(history, history.state, "", location.href);
 document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
 """
+_FOLLOW_LINKS = """
+window.followLink ??= event => {
+  const link = event.target.closest("a.in-app");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  History.prototype.pushState.call(history, {}, "", link.href);
+  dispatchEvent(new PopStateEvent("popstate"));
+  document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
+};
+document.addEventListener("click", followLink);
+"""
 _SAVE = """
 const bytes = Uint8Array.from(atob(given.data), character => character.charCodeAt(0));
 const link = document.createElement("a");
@@ -103,6 +114,11 @@ def came_by_history() -> bool:
     """Whether the browser's Back or Forward caused this run."""
     context = get_script_run_ctx()
     return context is not None and context.is_history_navigation
+
+
+def follow_links_in_app() -> None:
+    """Let links of the class `in-app` change page without a reload. Many `st.page_link`s make a page slow."""
+    _run_once(_FOLLOW_LINKS, {})
 
 
 def download_button(label: str, make: Callable[[], bytes | str], file_name: str, mime: str, **options: Any) -> None:

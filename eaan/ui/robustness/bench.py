@@ -29,11 +29,11 @@ def live_bench(run: Run, embedded: Embedded | None, pair: Pair) -> None:
         name = st.selectbox("Corruption", [*PHOTO, *TEXT], key="bench-corruption", persist_state="session", width=220)
         severity = st.slider("Severity", 0, 5, 0, key="bench-severity", persist_state="session")
     photo, caption = corrupt_pair(pair.photo, pair.caption, name, severity)
-    damaged = pair.captioned(caption)
+    corrupted = pair.captioned(caption)
     if photo is not pair.photo:  # it comes back square, as the encoder gets it, and is shown in the photo's shape
-        damaged = Pair(photo, damaged.caption, photo_key=f"{pair.photo_key} {name} {severity}")
-    clean, found = answers.explain(run, pair), answers.explain(run, damaged)
-    shown = replace(damaged, photo=photo.resize(fitted(pair.photo, SIDE).size))
+        corrupted = Pair(photo, corrupted.caption, photo_key=f"{pair.photo_key} {name} {severity}")
+    clean, found = answers.explain(run, pair), answers.explain(run, corrupted)
+    shown = replace(corrupted, photo=photo.resize(fitted(pair.photo, SIDE).size))
     view = pair_panel(run, shown, found)
 
     plain, attended, words = st.columns(3)
@@ -50,7 +50,7 @@ def live_bench(run: Run, embedded: Embedded | None, pair: Pair) -> None:
         help="One minus the cosine with the clean pair's vector.",
     )
     if embedded:
-        queries = (query_of(run, one, embedded.fullest_space) for one in (pair, damaged))
+        queries = (query_of(run, one, embedded.fullest_space) for one in (pair, corrupted))
         before, after = (embedded.neighbours(query, count=NEIGHBOURS) for query in queries)
         figures.metric(
             "Neighbours kept", f"{len({hit.row for hit in before} & {hit.row for hit in after})} of {len(before)}"

@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eaan.figures import robustness as charts
+from eaan.figures.findings import UPPER_BOUND
 from eaan.ui.common import url
 from eaan.ui.common.evidence import choose_results, show_chart, show_source, show_table
 from eaan.ui.common.text import small
@@ -20,7 +21,7 @@ def _choose(top: DeltaGenerator) -> tuple[Results, str, str] | None:
     if not (results := choose_results(top, "curves", "robustness")):
         return None
     names = [test.name for test in results.test_sets]
-    dataset = top.selectbox("Dataset", names, key=url.linked("dataset", names), width=160)
+    dataset = top.selectbox("Dataset", names, key=url.linked("dataset", names), width=130)
     key = url.linked("given", list(VIEWS), label=VIEWS.__getitem__)
     top.segmented_control("Given", list(VIEWS), format_func=VIEWS.__getitem__, required=True, key=key)
     return results, dataset, st.session_state[key]
@@ -32,11 +33,13 @@ def gaps() -> None:
         return
     results, dataset, view = chosen
     means = charts.means_in(results, dataset, view)
-    under = top.selectbox("Under", list(means), key=url.linked("under", list(means)), width=230)
+    under = top.selectbox("Under", list(means), key=url.linked("under", list(means)), width=190)
     runs = {EVERY_RUN: results.rows} | {row.name: [row] for row in results.rows if row.control_id}
-    shown = top.selectbox("Runs", list(runs), key=url.linked("gap-of", list(runs)), width=170)
+    shown = top.selectbox("Runs", list(runs), key=url.linked("gap-of", list(runs)), width=130)
     show_chart(charts.gap_chart(results, runs[shown], dataset, means[under]), "gap-chart")
     small(charts.GAP_NOTE)
+    if any(row.scores[dataset][means[under]].unpaired_error for row in results.rows):
+        small(UPPER_BOUND)
     show_table(charts.drop_table(results, results.rows, dataset, view))
     show_source(results, dataset, results.rows)
 

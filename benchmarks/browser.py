@@ -13,16 +13,8 @@ import eaan
 from benchmarks.search import synthetic_vectors
 from benchmarks.timing import Ratio, medians, seconds
 from eaan.explore import index, searching
-from eaan.explore.gallery import (
-    BUILT_IN,
-    GALLERY,
-    SPACES,
-    EmbeddingInfo,
-    Gallery,
-    find_gallery,
-    open_embedded,
-    vectors_name,
-)
+from eaan.explore.arrays import EmbeddingInfo
+from eaan.explore.gallery import BUILT_IN, GALLERY, SPACES, Gallery, find_gallery, open_embedded, vectors_name
 from eaan.explore.layout import principal_plane
 from eaan.home import APP_ROOT, workspace
 from eaan.workspace.registry import folder_for

@@ -7,18 +7,20 @@ from eaan.errors import EaanError
 
 if TYPE_CHECKING:
     from eaan.api.ensemble import fit_ensemble
+    from eaan.api.labelling import label
     from eaan.api.loading import load
     from eaan.api.scoring import ablate, evaluate
     from eaan.api.searching import search
     from eaan.api.training import train
     from eaan.explore.exporting import export
 
-__all__ = ["EaanError", "ablate", "evaluate", "export", "fit_ensemble", "load", "search", "train"]
+__all__ = ["EaanError", "ablate", "evaluate", "export", "fit_ensemble", "label", "load", "search", "train"]
 _HOMES = {
     "ablate": "eaan.api.scoring",
     "evaluate": "eaan.api.scoring",
     "export": "eaan.explore.exporting",
     "fit_ensemble": "eaan.api.ensemble",
+    "label": "eaan.api.labelling",
     "load": "eaan.api.loading",
     "search": "eaan.api.searching",
     "train": "eaan.api.training",

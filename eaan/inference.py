@@ -12,19 +12,14 @@ import torch
 from PIL import Image
 
 from eaan.data.captions import all_words
-from eaan.data.dataset import Photo
 from eaan.data.phrases import noun_phrases, split_side
 from eaan.device import device_lock
-from eaan.encoders.downloads import fetch_all
 from eaan.encoders.loading import text_encoder
-from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.errors import EaanError
 from eaan.explanation import Explanation, PhraseMap
 from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
-from eaan.model.applying import embed_features, match_scores
 from eaan.model.live import LiveNetwork
 from eaan.outlines.tracing import at_size
-from eaan.progress import Progress, quiet
 from eaan.workspace.runs import Run
 
 _BATCH = 16
@@ -187,23 +182,3 @@ def _without_repeated_words(ranked: Sequence[PhraseMap]) -> list[PhraseMap]:
             used |= words
             kept.append(label)
     return kept
-
-
-def embed_dataset(run: Run, photos: Sequence[Photo], progress: Progress = quiet) -> dict[str, np.ndarray]:
-    """`joint`, `photo` and `text` vectors and the `match`, by each photo's first caption, through the feature cache.
-
-    A photo without a caption has zeros for its text, its own vector as the joint one, and NaN for its match.
-    """
-    network, captioned = run.network(), np.flatnonzero([bool(photo.captions) for photo in photos])
-    fetch_all(run.config.encoders.hub_files, progress)
-    seen = photo_stack(run.config.encoders, photos, progress)
-    texts = text_stack(run.config.encoders, [photos[row].captions[0] for row in captioned.tolist()], progress)
-    progress("Embedding", 0, 1)
-    alone = embed_features(network, seen, None)
-    found = {"joint": alone.copy(), "photo": alone, "text": np.zeros_like(alone)}
-    found["joint"][captioned] = embed_features(network, seen.select(captioned), texts)
-    found["text"][captioned] = embed_features(network, None, texts)
-    found["match"] = np.full(len(alone), np.nan, dtype=np.float32)
-    own = np.arange(len(captioned))[:, None]
-    found["match"][captioned] = [one[0] for one in match_scores(network, seen.select(captioned), texts, own)]
-    return found

@@ -1,3 +1,5 @@
+from itertools import compress
+
 import streamlit as st
 
 from eaan.ui.common import url
@@ -13,7 +15,8 @@ view = enter()
 narrow_margins()
 
 if embedded := embedded_or_offer(view.gallery, view.run, for_map=True):
-    names = list(SECTIONS) if embedded.captioned.any() else ["Map"]
+    has_captions = embedded.captioned.any()
+    names = list(compress(SECTIONS, [True, has_captions, has_captions or view.gallery.labels]))
     for name, tab in zip(names, st.tabs(names, key=url.linked("section", names), on_change="rerun"), strict=True):
         if tab.open:
             with tab:

@@ -1,18 +1,30 @@
+import os
+import re
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from safetensors.numpy import save_file
 
+import eaan
+from eaan.data.photos import load_photo
+from eaan.data.reading import read_dataset
 from eaan.errors import EaanError
-from eaan.explore import index
-from eaan.explore.gallery import find_gallery, find_vectors, open_embedded, vectors_name
+from eaan.explore import building, drawing, embedding, encoding, index, misfits
+from eaan.explore.arrays import read_arrays
+from eaan.explore.gallery import find_gallery, find_vectors, list_galleries, open_embedded, vectors_name
 from eaan.explore.layout import place
 from eaan.explore.photo_table import details_of, photo_table, version_of
+from eaan.explore.thumbnails import stored_pictures, stored_thumbnail
 from eaan.figures.maps import map_figure, map_points
 from eaan.files import claim, write_bytes
+from eaan.inference import Model
 from eaan.metrics.retrieval import unit
+from eaan.workspace.registry import folder_for
 from eaan.workspace.runs import find_run
 
 SMALL_RUN = ("--run", "vta-wgan")
@@ -74,9 +86,11 @@ def test_the_built_in_gallery_is_what_its_photos_give(gallery_data):
     assert details_of(photo_table(gallery_data)) == find_gallery("built-in").info.details
 
 
-def test_embed_makes_a_gallery_whose_map_separates_the_labels(cli, small):
+def test_embed_makes_a_gallery_whose_map_separates_the_labels(cli, small, monkeypatch):
+    monkeypatch.setattr("eaan.encoders.extraction.cached", None)  # a gallery fills no feature cache
     assert cli("embed", small.root, *SMALL_RUN, "--json")["photos"] == 60
     embedded = open_embedded(find_gallery("small"), find_run("vta-wgan"))
+    assert sum(file.stat().st_size for file in embedded.gallery.folder.glob("*.*") if file.is_file()) < 60 * 9000
     points, animal = embedded.maps["joint"], embedded.gallery.with_labels(["wild animal"])
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(1)[:, 1]
     assert np.mean(animal == animal[nearest]) > 0.9
@@ -95,7 +109,9 @@ def test_a_few_photos_without_captions_still_give_a_map(cli, small, tmp_path, co
     embedded = open_embedded(find_gallery(folder.name), find_run("vta-wgan"))
     assert np.isfinite(embedded.maps["photo"]).all()
     assert len(embedded.neighbours(embedded.query("photo", 0))) == count
-    assert embedded.neighbours(embedded.query("photo", 0), "text") == embedded.worst_fits([]).tolist() == []
+    assert (
+        embedded.neighbours(embedded.query("photo", 0), "text") == misfits.worst_captions(embedded).index.tolist() == []
+    )
     assert map_points(embedded, "text", [], 10)[1] == 0
     assert "already shows" in cli("embed", small.root, "--name", folder.name, *SMALL_RUN)
 
@@ -136,3 +152,142 @@ def test_the_reports_map_is_a_sample_coloured_by_label(built_in):
     assert sum(len(trace.x) for trace in traces) == 100
     for trace in traces:
         np.testing.assert_array_equal(trace.x, built_in.maps["joint"][labels.index[labels == trace.name], 0])
+
+
+@pytest.fixture
+def library(small, tmp_path, monkeypatch):
+    """Five JPEGs in a folder, and the sizes of the batches that get encoded."""
+    monkeypatch.setenv("EAAN_HOME", str(tmp_path / "home"))
+    (folder := tmp_path / "library").mkdir()
+    for number, photo in enumerate(small.photos[::12]):
+        load_photo(photo.path).save(folder / f"{number}.jpg")
+    encoded, embed_pairs = [], Model.embed_pairs
+
+    def counting(model, photos, captions):
+        encoded.append(len(photos))
+        return embed_pairs(model, photos, captions)
+
+    monkeypatch.setattr(Model, "embed_pairs", counting)
+    return folder, encoded
+
+
+def best_for(photo):
+    found = eaan.search(photo=photo, gallery="library", run="vta-wgan")
+    return found.results[0].id, len(found.results), " ".join(found.notes)
+
+
+def with_exif(file, tag, value):
+    """As a photo manager does it: the picture's own bytes stay."""
+    exif = Image.Exif()
+    exif[tag] = value
+    segment, data = exif.tobytes(), file.read_bytes()
+    file.write_bytes(data[:2] + b"\xff\xe1" + (len(segment) + 2).to_bytes(2) + segment + data[2:])
+
+
+def test_only_new_pictures_are_encoded_and_other_runs_keep_the_rest(library, cli, small):
+    folder, encoded = library
+    cli("embed", folder, *SMALL_RUN)
+    cli("embed", folder, "--run", "sm")
+    with_exif(folder / "0.jpg", 0x4746, 5)  # a star rating
+    assert best_for(folder / "0.jpg") == ("0.jpg", 5, "")
+    (folder / "1.jpg").rename(folder / "9.jpg")
+    (folder / "2.jpg").unlink()
+    cli("embed", folder, *SMALL_RUN)
+    assert (encoded, best_for(folder / "9.jpg")[0]) == ([5, 5], "9.jpg")
+    shutil.copy(small.photos[1].path, folder / "new.webp")
+    with_exif(folder / "3.jpg", 0x0112, 6)  # turned on its side
+    cli("embed", folder, *SMALL_RUN)
+    assert (encoded[2:], best_for(folder / "new.webp")[0]) == ([2], "new.webp")
+    gallery = find_gallery("library")
+    assert open_embedded(gallery, find_run("sm")).pending == 2
+    assert stored_pictures(gallery.folder) == set(gallery.table["picture"])
+    thumbnail = load_photo(stored_thumbnail(gallery.folder, gallery.table["picture"][gallery.row_of("3.jpg")]))
+    upright = load_photo(folder / "3.jpg")
+    assert thumbnail.width / thumbnail.height == pytest.approx(upright.width / upright.height, abs=0.02)
+
+
+def test_files_of_equal_size_and_date_are_told_apart(library, cli):
+    folder, encoded = library
+    first, second = files = folder / "0.jpg", folder / "4.jpg"
+    size = max(file.stat().st_size for file in files)
+
+    def write(file, data):
+        file.write_bytes(data.ljust(size, b"\0"))
+        os.utime(file, (1e9, 1e9))
+
+    one, other = (file.read_bytes() for file in files)
+    write(first, one), write(second, other)
+    cli("embed", folder, *SMALL_RUN)
+    write(first, other), write(second, one)
+    with pytest.raises(EaanError, match="photos edited"):
+        best_for(one)
+    cli("embed", folder, *SMALL_RUN)
+    assert (best_for(one)[0], encoded) == ("4.jpg", [5])
+
+
+def test_a_gallery_is_searched_while_it_is_embedded_and_goes_on_after_a_stop(library, cli, monkeypatch):
+    (folder, encoded), seen = library, []
+    monkeypatch.setattr(encoding, "BATCH", 1)
+    monkeypatch.setattr(embedding, "SAVE_EVERY", 0)
+
+    def progress(stage, done, total):
+        seen.append(stage)
+        if done == 3:
+            seen.append(best_for(folder / "1.jpg"))
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        building.build_gallery(
+            read_dataset(folder), folder, folder_for("galleries", "library"), find_run("vta-wgan"), progress
+        )
+    *_, stage, (best, count, notes) = seen
+    assert re.fullmatch(r"Encoding photos \(under a minute, [\d.]+ kB of disk\)", stage)
+    assert (best, count, "left out: 2" in notes) == ("1.jpg", 3, True)
+    assert "not been embedded" in cli("export", "library", "--out", folder / "all.parquet", *SMALL_RUN)
+    cli("embed", "library", *SMALL_RUN)
+    assert (sum(encoded), best_for(folder / "4.jpg")) == (5, ("4.jpg", 5, ""))
+
+
+def test_a_gallery_that_will_not_fit_is_refused_before_any_encoding(library, cli, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=20_000))
+    assert re.search(r"needs about 3\d\.\d kB .* 20\.0 kB is free", cli("embed", library[0], *SMALL_RUN))
+    assert (library[1], "library" in list_galleries()) == ([], False)
+
+
+def test_a_corrected_table_elsewhere_updates_the_gallery_of_its_photos(library, cli, tmp_path):
+    folder, encoded = library
+    table = "file,caption\n" + "".join(f"{number}.jpg,photo {number}\n" for number in range(5))
+    (folder / "table.csv").write_text(table)
+    cli("data", "check", folder, "--save", "library")
+    cli("embed", "library", *SMALL_RUN)
+    cli("remove", "dataset", "library", "--yes")
+    corrected = shutil.copytree(folder, tmp_path / "corrected")
+    (corrected / "table.csv").write_text(table.replace("photo 3", "a tower"))
+    cli("embed", corrected, "--name", "library", *SMALL_RUN)
+    assert (encoded, find_gallery("library").table["caption"][3]) == ([5, 1], "a tower")
+
+
+def test_a_few_new_photos_join_the_maps_as_they_are(built_in):
+    arrays, info = read_arrays(built_in.file)
+    arrays["map.photo"][7] = np.nan
+    drawing.expect_new(info, 1, 248)
+    drawing.extend_maps(arrays, info)
+    moves = np.linalg.norm(arrays["map.photo"] - built_in.maps["photo"], axis=1)
+    assert (info.provisional, info.placed, np.flatnonzero(moves).tolist(), moves[7] < 1) == (False, 1, [7], True)
+    drawing.expect_new(info, 50, 248)
+    assert info.provisional
+
+
+def test_label_sorts_photos_by_class_name_and_reuses_a_gallerys_vectors(library, cli, tmp_path):
+    (folder, encoded), out = library, tmp_path / "labels.csv"
+    command = ("label", folder, "--labels", "building; wild animal, =sandwich", "--out", out, *SMALL_RUN)
+    assert cli(*command, "--json")["counts"] == {"building": 3, "wild animal": 2, "=sandwich": 0}
+    table = pd.read_csv(out)
+    assert table[["file_name", "label"]].iloc[4].tolist() == ["4.jpg", "wild animal"]
+    assert table.filter(like="score:").sum(axis=1).tolist() == pytest.approx([1] * 5, abs=0.001)
+    assert table["score"].equals(table.filter(like="score:").max(axis=1))
+    assert "exists" in cli(*command)
+    assert "from 2 to" in cli("label", folder, "--labels", "dog, Dog", "--out", tmp_path / "other.csv")
+    cli("embed", folder, *SMALL_RUN)
+    cli(*command, "--overwrite")
+    assert (pd.read_csv(out).equals(table), encoded) == (True, [5, 5])

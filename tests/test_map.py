@@ -16,7 +16,7 @@ from eaan.data.dataset import NO_CELLS
 from eaan.data.reading import read_dataset
 from eaan.errors import EaanError
 from eaan.explanation import PhraseMap
-from eaan.explore import building
+from eaan.explore import drawing, misfits
 from eaan.explore.changes import Watcher
 from eaan.explore.clusters import clusters_of, name_clusters
 from eaan.explore.exporting import export
@@ -119,14 +119,14 @@ def test_a_gallery_opens_on_a_provisional_layout_until_umap_has_finished(pets, c
     def stopped(*_):
         raise EaanError("Stopped.")
 
-    monkeypatch.setattr(building, "FEWEST", 3)
-    monkeypatch.setattr(building, "umap_layout", stopped)
+    monkeypatch.setattr(drawing, "FEWEST", 3)
+    monkeypatch.setattr(drawing, "umap_layout", stopped)
     assert "Stopped." in cli("embed", pets, "--name", "new", "--run", "vta-wgan")
     assert np.isfinite(opened("new").maps["photo"]).all()
     app = map_page(gallery="new", run="vta-wgan")
     assert "Provisional layout" in app.warning[0].value
     assert app.get("bidi_component")
-    monkeypatch.setattr(building, "umap_layout", lambda vectors, *_: np.ones((len(vectors), 2)))
+    monkeypatch.setattr(drawing, "umap_layout", lambda vectors, *_: np.ones((len(vectors), 2)))
     cli("embed", "new", "--run", "vta-wgan")
     assert (opened("new").maps["photo"] == 1).all()
     assert not app.run().warning
@@ -172,11 +172,38 @@ def test_the_worst_captions_are_paged_and_exported_with_what_was_not_found(monke
     monkeypatch.setattr(models, "model", lambda run: SimpleNamespace(explain=explain))
     monkeypatch.setattr(models, "load_behind", lambda run: None)
     embedded, app = opened(run="default"), map_page(section="Captions that fit worst")
-    app.session_state[f"worst-{embedded.file.name}-[]"] = 2
-    rows, captions = np.argsort(embedded.match, kind="stable"), embedded.gallery.table["caption"]
+    app.session_state[f"worst-{embedded.file.name}-Captions-[]"] = 2
+    found = misfits.worst_captions(embedded)
+    rows, caption = found.index, found["doubtful"].iat[8]
     cards = [html.proto.body for html in app.run().get("html") if 'class="hit"' in html.proto.body]
     assert f'data-row="{rows[8]}"' in cards[0]
-    assert f"Not found: “{captions[rows[8]][:9]}”<" in cards[0]
-    table = pd.read_csv(io.BytesIO(worst._csv(embedded, rows, app.session_state[f"not-found-{embedded.file.name}"])))
+    assert f"Not found: “{caption[:9]}”<" in cards[0]
+    table = pd.read_csv(io.BytesIO(worst._csv(embedded, found, app.session_state[f"not-found-{embedded.file.name}"])))
     assert table["phrases_checked"].tolist() == [True] * 16 + [False] * (len(rows) - 16)
-    assert table["not_found"][8] == captions[rows[8]][:9]
+    assert (table["doubtful"][8], table["not_found"][8]) == (caption, caption[:9])
+
+
+def test_a_wrong_later_caption_is_found_without_encoding_its_photo(pets, cli, monkeypatch):
+    monkeypatch.setattr("eaan.inference.Model.embed_pairs", None)
+    (pets / "table.csv").write_text(TABLE + "ginger-kitten.webp,a kitten,,,,\nginger-kitten.webp,a bus in town,,,,\n")
+    cli("embed", "pets", "--run", "vta-wgan")
+    assert misfits.worst_captions(opened("pets"))["doubtful"].tolist() == ["a bus in town", "a dog"]
+    (pets / "table.csv").write_text(TABLE + "ginger-kitten.webp,a plate of food,,,,\n")
+    assert "captions or labels edited: 1" in Watcher(find_gallery("pets")).changes().sentence
+    cli("embed", "pets", "--run", "vta-wgan")
+    assert misfits.worst_captions(opened("pets"))["doubtful"].iat[0] == "a plate of food"
+
+
+def test_wrong_labels_come_first_with_the_likelier_one():
+    embedded = opened(run="default")
+    table = embedded.gallery.table
+    planted = {embedded.gallery.row_of(f"images/{name}.webp") for name in ("goldfish", "trout", "clownfish")}
+    table["labels"] = [["building"] if row in planted else labels for row, labels in enumerate(table["labels"])]
+    first = misfits.worst_labels(embedded)[: worst.PAGE].filter(planted, axis=0)
+    assert (set(first.index), set(first["doubtful"]), set(first["likelier"])) == (
+        planted,
+        {"building"},
+        {"aquatic life"},
+    )
+    cards = map_page(section="Captions that fit worst", check="Labels").get("html")
+    assert any("Looks more like" in html.proto.body for html in cards)

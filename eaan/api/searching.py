@@ -22,6 +22,7 @@ from eaan.explore.gallery import (
 )
 from eaan.explore.ranking import Ranking
 from eaan.progress import Progress, quiet
+from eaan.workspace import jobs
 from eaan.workspace.runs import Run, list_runs
 
 if TYPE_CHECKING:
@@ -116,14 +117,17 @@ def current_vectors(gallery: Gallery, run: Run, progress: Progress) -> tuple[Emb
         others = [name for name, folder in runs_with_vectors(gallery).items() if folder != run.folder]
         choice = f" It has vectors for: {', '.join(others)}. Add --run {shlex.quote(others[0])}." if others else ""
         raise EaanError(f"{error}{choice} To embed it: {embed_command(gallery, run)}") from None
-    if changes is None:
-        return embedded, ""
-    if changes.kind == "missing":
+    if changes and changes.kind == "missing":
         raise EaanError(f"{changes.sentence} If it has moved: {embed_command(gallery, run)} --moved-to NEW_PLACE")
-    message = f"{changes.sentence} To update it: {embed_command(gallery, run)}"
-    if changes.outdates_results:
-        raise EaanError(message)
-    return embedded, message
+    if changes and changes.outdates_results:
+        raise EaanError(f"{changes.sentence} To update it: {embed_command(gallery, run)}")
+    notes = [changes.sentence] if changes else []
+    if embedded.pending:
+        notes.append(f"Photos that have not been embedded yet, and are left out: {embedded.pending:,}.")
+    job = jobs.find_job(gallery.folder) if notes else None
+    if notes and not (job and job.state == "running"):
+        notes.append(f"To update it: {embed_command(gallery, run)}")
+    return embedded, " ".join(notes)
 
 
 def embed_command(gallery: Gallery, run: Run) -> str:

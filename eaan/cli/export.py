@@ -29,7 +29,7 @@ def export(
     written, photos = write_parquet(embedded, out.expanduser(), space, overwrite), embedded.gallery.info.photos
     if embedded.info.provisional:
         messages.print("x and y are a provisional layout: UMAP's is not finished.")
-    if embedded.gallery.info.format == 1:
+    if not embedded.gallery.info.details:
         messages.print("This gallery was stored without splits and your own columns. `eaan embed` adds them.")
     if as_json:
         return print_json({"file": str(out), "photos": photos, "run": embedded.run.name, "space": written})

@@ -78,8 +78,8 @@ def embed(
     """Make a dataset a gallery, for the Map and Search pages, or update one."""
     from eaan.api.searching import embed_command
     from eaan.explore.changes import Watcher
-    from eaan.explore.gallery import GALLERY, gallery_target, open_gallery, runs_with_vectors
-    from eaan.explore.moving import follow_move
+    from eaan.explore.gallery import GALLERY, complete_runs, open_gallery
+    from eaan.explore.sources import follow_move, gallery_target
     from eaan.workspace.registry import is_built_in
     from eaan.workspace.runs import run_to_use
 
@@ -92,15 +92,15 @@ def embed(
     with job("embed", folder, [str(source)], [loaded.folder]) as progress:
         from eaan.explore.building import build_gallery
 
-        had_vectors = runs_with_vectors(earlier) if earlier else {}
+        had_vectors = complete_runs(earlier) if earlier else set()
         if moved_to and earlier:
             source = follow_move(earlier, moved_to, progress)
         (dataset,) = read_all([str(source)], progress)
         gallery = build_gallery(dataset, source, folder, loaded, progress, moved=moved_to is not None)
         if changes := Watcher(gallery).changes(progress):
             messages.print(f"{changes.sentence} It was edited meanwhile: embed it again.")
-    if had_vectors and (outdated := sorted(had_vectors.keys() - runs_with_vectors(gallery).keys())):
-        messages.print(f"Its photos or captions changed, so these runs must embed it again: {', '.join(outdated)}.")
+    if had_vectors and (outdated := sorted(had_vectors - complete_runs(gallery))):
+        messages.print(f"These runs lack its new photos or captions until they embed it again: {', '.join(outdated)}.")
     if as_json:
         return print_json(
             {"gallery": gallery.name, "folder": str(folder), "photos": gallery.info.photos, "run": loaded.name}

@@ -1,4 +1,7 @@
-"""`eaan embed`: a dataset becomes a gallery, with one run's vectors, indexes and maps."""
+"""`eaan embed`: a dataset becomes a gallery, with one run's vectors, indexes and maps.
+
+Only what is missing is computed: a row keeps its vectors while its picture and first caption stay the same.
+"""
 
 import os
 import shutil
@@ -6,29 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
+from rich.filesize import decimal
+from safetensors import SafetensorError
 
 from eaan.data.dataset import Dataset
-from eaan.data.description import saved_datasets
-from eaan.errors import EaanError
-from eaan.explore import index
+from eaan.errors import DiskFull, EaanError
+from eaan.explore import thumbnails
+from eaan.explore.arrays import blank_arrays, read_arrays, write_arrays
 from eaan.explore.changes import LAST_CHECK, LastCheck
-from eaan.explore.gallery import (
-    GALLERY,
-    SPACES,
-    Embedded,
-    EmbeddingInfo,
-    Gallery,
-    GalleryInfo,
-    NeedsEmbedding,
-    Space,
-    open_embedded,
-    open_gallery,
-    own_folder,
-    vectors_name,
-)
-from eaan.explore.layout import FEWEST, NEIGHBOURS, principal_plane, umap_layout
+from eaan.explore.embedding import Embedding, disk_needed
+from eaan.explore.gallery import GALLERY, Gallery, GalleryInfo, NeedsEmbedding, open_gallery, own_folder
 from eaan.explore.photo_table import details_of, photo_table, version_of
+from eaan.explore.sources import table_with_pictures, updates
 from eaan.files import claim, discard, replacing
 from eaan.home import ASSETS
 from eaan.manifest import Manifest
@@ -48,8 +40,7 @@ def build_gallery(
 ) -> Gallery:
     """Make or update the gallery in `folder`. With `moved`, it takes this source in place of its own.
 
-    It is published with a provisional layout, which UMAP's then replaces.
-    Only with `shipped` is anything written among the assets.
+    It can be searched from its first batch on. Only with `shipped` is anything written among the assets.
     """
     table = photo_table(dataset)
     where = [
@@ -65,43 +56,60 @@ def build_gallery(
         if earlier and earlier.info.version != version:
             if target != folder:
                 raise EaanError("The built-in gallery's photos have been changed. Embed them under another name.")
-            if _vectors_hold(earlier, dataset, table):
-                _carry_vectors(earlier, gallery)
-            elif not (moved or _is_update(earlier, gallery)):
+            if not (moved or updates(earlier, source, dataset)):
                 raise EaanError(
                     f"The gallery {gallery.name} already shows {earlier.source}. Give this one another name."
                 )
-        try:
-            open_embedded(gallery, run)
-        except NeedsEmbedding:
-            _embed(dataset, run, target / vectors_name(gallery, run), progress)
+        lacking = set()
+        if not registry.is_built_in(folder):
+            lacking = set(table["picture"]) - thumbnails.stored_pictures(folder)
+        require_disk(target, disk_needed(run, len(table), len(lacking)))
         if target == folder:
+            if earlier:
+                _carry_vectors(earlier, gallery, dataset, table)
             _publish(gallery, table)
-        if (embedded := open_embedded(gallery, run)).info.provisional:
-            _finish_maps(embedded, progress)
+        Embedding(gallery, dataset.photos, run, target, lacking, progress).complete()
     return gallery
 
 
-def _vectors_hold(earlier: Gallery, dataset: Dataset, table: pd.DataFrame) -> bool:
-    """Vectors depend on each row's photo and caption, and not on its name, place, labels or credit."""
+def require_disk(folder: Path, needed: int) -> None:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if needed > free:
+        raise DiskFull(
+            f"The gallery needs about {decimal(needed)} in {folder}, where {decimal(free)} is free. "
+            "Free some space, or set EAAN_HOME to a larger disk."
+        )
+
+
+def _carry_vectors(earlier: Gallery, gallery: Gallery, dataset: Dataset, table: pd.DataFrame) -> None:
+    """Every run's vectors follow their pictures and captions into the new table."""
+    same_version = earlier.info.version == gallery.info.version
     try:
-        stored = earlier.table
+        stored = table_with_pictures(earlier, dataset)
     except NeedsEmbedding:
-        return False
-    same_photos = version_of([photo.digest for photo in dataset.photos], stored) == earlier.info.version
-    return same_photos and stored["caption"].tolist() == table["caption"].tolist()
-
-
-def _carry_vectors(earlier: Gallery, gallery: Gallery) -> None:
-    for file in gallery.folder.glob(f"{earlier.info.version}-*"):
-        with replacing(file.with_name(file.name.replace(earlier.info.version, gallery.info.version, 1))) as temporary:
-            shutil.copyfile(file, temporary)
-
-
-def _is_update(earlier: Gallery, gallery: Gallery) -> bool:
-    """The same source, or the same folder read as the dataset that was saved under the gallery's name."""
-    saved = saved_datasets().get(gallery.name)
-    return gallery.source == earlier.source or (gallery.source == saved and gallery.root == earlier.root)
+        if not same_version:
+            return
+        stored = table.assign(later=[[]] * len(table))
+    row_of = {key: row for row, key in enumerate(zip(stored["picture"], stored["caption"], strict=True))}
+    found = np.array([row_of.get(key, -1) for key in zip(table["picture"], table["caption"], strict=True)])
+    rows = np.flatnonzero(found >= 0)
+    old_rows = found[rows]
+    later = zip(table["later"].iloc[rows], stored["later"].iloc[old_rows], strict=True)
+    recaptioned = rows[[new != list(old) for new, old in later]]
+    if not len(rows) or (same_version and not len(recaptioned)):
+        return
+    for file in sorted(gallery.folder.glob(f"{earlier.info.version}-*.safetensors")):
+        try:
+            old, info = read_arrays(file)
+        except (SafetensorError, EaanError):
+            continue  # its run embeds the gallery again
+        if len(old["match"]) == len(stored):
+            arrays = blank_arrays(len(table), old["photo"].shape[1])
+            for name, values in arrays.items():
+                values[rows] = old[name][old_rows]
+            arrays["later.fit"][recaptioned] = np.nan
+            write_arrays(file.with_name(file.name.replace(earlier.info.version, gallery.info.version, 1)), arrays, info)
 
 
 def _publish(gallery: Gallery, table: pd.DataFrame) -> None:
@@ -111,60 +119,6 @@ def _publish(gallery: Gallery, table: pd.DataFrame) -> None:
         LastCheck().write(gallery.folder / LAST_CHECK)  # the dataset may have been edited since it was read
     gallery.info.write(gallery.folder / GALLERY)  # last, so that a kill leaves the earlier gallery whole
     for file in Manifest(gallery.folder.resolve(), "gallery").files():
-        if file.name not in (GALLERY, LAST_CHECK) and not file.name.startswith(gallery.info.version):
+        if file.name not in (GALLERY, LAST_CHECK, *thumbnails.FILES) and not file.name.startswith(gallery.info.version):
             discard(file)
-
-
-def _embed(dataset: Dataset, run: Run, file: Path, progress: Progress) -> None:
-    from eaan.inference import embed_dataset  # a gallery that has only moved needs no torch
-
-    vectors = embed_dataset(run, dataset.photos, progress)
-    match = vectors.pop("match")
-    captioned = ~np.isnan(match)
-    arrays = {space: rows.astype(np.float16) for space, rows in vectors.items()}
-    if not all(np.isfinite(rows).all() for rows in arrays.values()):
-        raise EaanError(f"The run {run.name} gives vectors that are not finite, so they cannot be searched.")
-
-    with replacing(file) as temporary:
-        # The helper process reads the vectors from here. Photos without a caption must not crowd out joint neighbours.
-        save_file(arrays | {"joint": np.where(captioned[:, None], arrays["joint"], 0)}, temporary)
-        for done, space in enumerate(SPACES):
-            progress("Indexing", done, len(SPACES))
-            rows = np.arange(len(match)) if space == "photo" else np.flatnonzero(captioned)
-            index.build_index(temporary, space, rows, [space])
-            points = arrays[f"map.{space}"] = np.full((len(match), 2), np.nan, dtype=np.float32)
-            if len(rows):
-                points[rows] = principal_plane(vectors[space][rows])
-            if index.index_file(temporary, space).exists():
-                with replacing(index.index_file(file, space)) as index_temporary:
-                    index.index_file(temporary, space).replace(index_temporary)
-        info = EmbeddingInfo(weights=run.digest, provisional=len(match) >= FEWEST)
-        save_file(arrays | {"match": match}, temporary, {"info": info.model_dump_json()})
-    progress("Indexing", len(SPACES), len(SPACES))
-
-
-def _finish_maps(embedded: Embedded, progress: Progress) -> None:
-    arrays = load_file(embedded.file)
-    for done, space in enumerate(SPACES):
-        progress("Drawing maps", done, len(SPACES))
-        if len(rows := np.flatnonzero(~np.isnan(embedded.maps[space][:, 0]))) >= FEWEST:
-            vectors = arrays[space][rows].astype(np.float32)
-            arrays[f"map.{space}"][rows] = umap_layout(vectors, *_neighbours(embedded, space, vectors, rows))
-    with replacing(embedded.file) as temporary:
-        save_file(arrays, temporary, {"info": EmbeddingInfo(weights=embedded.run.digest).model_dump_json()})
-    progress("Drawing maps", len(SPACES), len(SPACES))
-
-
-def _neighbours(
-    embedded: Embedded, space: Space, vectors: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each of `rows`' nearest among them, as UMAP takes them: -1 where there is none."""
-    place = np.full(len(embedded.match), -1)
-    place[rows] = np.arange(len(rows))
-    # A stored index holds zeros for the other rows, and a filter would make it scan every list.
-    allowed = None if index.index_file(embedded.file, space).exists() else place >= 0
-    neighbours, cosines = np.full((len(rows), NEIGHBOURS), -1), np.full((len(rows), NEIGHBOURS), -np.inf)
-    for row, (found, scores) in enumerate(index.search(embedded.file, space, vectors, NEIGHBOURS, allowed)):
-        kept = place[found] >= 0
-        neighbours[row, : kept.sum()], cosines[row, : kept.sum()] = place[found][kept], scores[kept]
-    return neighbours, cosines
+    thumbnails.keep_thumbnails(gallery.folder, table["picture"])

@@ -19,10 +19,12 @@ from pydantic import BaseModel
 from eaan.data.dataset import Dataset
 from eaan.data.photos import is_photo
 from eaan.data.reading import read_dataset
+from eaan.data.source import memo
 from eaan.data.source.walking import is_clutter
 from eaan.errors import EaanError
 from eaan.explore.gallery import GALLERY, Gallery
-from eaan.explore.photo_table import details_of, photo_table, plain_rows, version_of
+from eaan.explore.photo_table import details_of, photo_table, plain_rows
+from eaan.explore.sources import table_with_pictures
 from eaan.files import Stored, digest
 from eaan.home import workspace
 from eaan.progress import Progress, quiet
@@ -32,7 +34,8 @@ LAST_CHECK = "checked.json"
 REST = 10  # a listing stands for this many times as long as it took, so that a large gallery's pages stay quick
 LANDMARKS = 500  # the topmost folders and tables, which are looked at every time
 
-Stamp = tuple[int, int, int]  # size, and the times of the last write and of the last change of any kind
+Stamp = list[int]  # size, and the times of the last write and of the last change of any kind
+_STAMPED = 4 if os.name == "nt" else 3  # Windows has no time of the last change, so the file's number is added
 
 
 class Changes(BaseModel):
@@ -92,7 +95,7 @@ class Watcher:
             return last
         # A gallery that was never checked is trusted while no file is newer than it.
         written = (gallery.folder / GALLERY).stat().st_mtime_ns
-        if last or file.exists() or not all(stamp and max(stamp[1:]) < written for stamp in stamps.values()):
+        if last or file.exists() or not all(stamp and max(stamp[1:3]) < written for stamp in stamps.values()):
             try:
                 check.changes = compare(gallery, read_dataset(gallery.source, progress=progress))
             except EaanError as error:  # which may pass, as when a drive is not plugged in, so it is not stored
@@ -106,7 +109,7 @@ def compare(gallery: Gallery, dataset: Dataset) -> Changes | None:
     was, now = gallery.table, photo_table(dataset).set_index("id", drop=False)
     kept = was[was["id"].isin(now.index)]
     photos = {photo.id: photo for photo in dataset.photos}
-    texts = ["caption", "labels", "tags", "credit"]
+    texts = ["caption", "labels", "tags", "credit", *(["later"] if gallery.knows_pictures else [])]
     rows = zip(plain_rows(kept[texts]), plain_rows(now.loc[kept["id"], texts]), strict=True)
     counts = {
         "photos gone": len(was) - len(kept),
@@ -114,7 +117,8 @@ def compare(gallery: Gallery, dataset: Dataset) -> Changes | None:
         "photos added": len(now) - len(kept),
     }
     found = [f"{what}: {count:,}" for what, count in counts.items() if count]
-    if len(kept) == len(was) and version_of([photos[name].digest for name in was["id"]], was) != gallery.info.version:
+    pictures = table_with_pictures(gallery, dataset)["picture"][kept.index]  # which a new star rating does not change
+    if len(kept) == len(was) and pictures.tolist() != now.loc[kept["id"], "picture"].tolist():
         found.append("photos edited")
     places = zip(kept["id"], kept["path"], strict=True)
     if any(os.path.normpath(gallery.root / path) != str(photos[name].path) for name, path in places):
@@ -136,11 +140,7 @@ def _missing(gallery: Gallery, error: EaanError) -> str:
 
 
 def _stamp(path: str) -> Stamp | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path for each of 160,000 files would take longer than the call)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return memo.stamp(Path(path))[:_STAMPED] or None
 
 
 def _stamps(paths: Iterable[str]) -> dict[str, Stamp | None]:

@@ -17,7 +17,17 @@ from eaan.files import digest, file_digest, new_file, write_text
 from eaan.home import workspace
 from eaan.workspace.runs import find_run
 
-_ADDED = ("path", "vector", "x", "y", "not_found", "phrases_checked")  # by one export or another
+_ADDED = (
+    "path",
+    "vector",
+    "x",
+    "y",
+    "not_found",
+    "phrases_checked",
+    "fit",
+    "doubtful",
+    "likelier",
+)  # by one export or another
 
 
 def photo_rows(embedded: Embedded, rows: np.ndarray | slice) -> pd.DataFrame:
@@ -45,6 +55,8 @@ def write_parquet(embedded: Embedded, out: Path, space: str | None = None, overw
         overwrite = True
     if out.exists() and not overwrite:
         raise NotOurs(f"{out} is no earlier export, or has been changed. Choose another name, or ask to overwrite it.")
+    if embedded.pending:
+        raise EaanError(f"{embedded.pending:,} photos of the gallery {gallery.name} have not been embedded yet.")
     points, vectors = embedded.maps[space], embedded.vectors_of(space, slice(None))
     if (absent := np.isnan(points[:, 0])).all():
         raise EaanError(f"The gallery {gallery.name} has no captions, so it has only the space photo.")

@@ -92,7 +92,7 @@ def _end_with_parent() -> None:
 
 def _serve() -> None:
     calls, answers = sys.stdin.buffer, sys.stdout.buffer
-    while calls.peek(1):  # type: ignore[attr-defined]
+    while calls.peek(1):  # type: ignore[union-attr]
         name, arguments = pickle.load(calls)
         try:
             answer = {"build": build, "shortlist": shortlist}[name](*arguments)  # type: ignore[operator]

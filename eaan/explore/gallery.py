@@ -10,17 +10,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
-from eaan.data.description import saved_datasets
 from eaan.errors import EaanError
 from eaan.explore import index
+from eaan.explore.arrays import EmbeddingInfo, read_arrays
 from eaan.explore.layout import PLACED_FROM, place
 from eaan.explore.photo_table import OWN
 from eaan.files import Stored
 from eaan.home import cache_dir
+from eaan.migrations.galleries import GALLERY_MIGRATIONS, table_before_3
 from eaan.workspace import registry
-from eaan.workspace.datasets import find_dataset
 from eaan.workspace.runs import Run, list_runs, open_run
 
 GALLERY, BUILT_IN = "gallery.json", "built-in"
@@ -35,19 +35,13 @@ class NeedsEmbedding(EaanError):
 
 class GalleryInfo(Stored):
     model_config = ConfigDict(frozen=True)
-    format: int = 2  # which added `details`, and the table's split and own columns
+    migrations = GALLERY_MIGRATIONS
+    format: int = 3
     source: Path  # what `read_dataset` is given; the built-in gallery's is relative to its folder
     root: Path  # which the photos' paths start from
     version: str  # of the photo table; the other files carry it in their names
     photos: int
-    details: str = ""  # see `details_of`; empty in format 1
-
-
-class EmbeddingInfo(Stored):
-    model_config = ConfigDict(extra="ignore")  # format 1 also held cluster names, which are now found on opening
-    format: int = 2
-    weights: str
-    provisional: bool = False  # the maps are principal components, and UMAP's are still to come
+    details: str = ""  # see `details_of`
 
 
 class Query(NamedTuple):
@@ -90,11 +84,17 @@ class Gallery:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a photo: id, path, caption, labels, tags, credit and, from format 2, the split and own columns."""
+        """One row a photo: see `photo_table`."""
         try:
-            return pd.read_parquet(self.table_file)
+            table = pd.read_parquet(self.table_file)
         except (OSError, ValueError):
             raise NeedsEmbedding(f"The table of the gallery {self.name} is missing or damaged.") from None
+        return table if "picture" in table else table_before_3(table)
+
+    @property
+    def knows_pictures(self) -> bool:
+        """False for a gallery of an earlier release, until it is updated."""
+        return bool(self.table["picture"].iat[0])
 
     @property
     def own_columns(self) -> dict[str, str]:
@@ -139,6 +139,13 @@ class Embedded:
     info: EmbeddingInfo
     maps: dict[str, np.ndarray]  # (n, 2) for each space, NaN where a row has no vector
     match: np.ndarray  # (n,), NaN without a caption
+    later_fit: np.ndarray  # see `eaan.explore.arrays`
+    later_place: np.ndarray
+
+    @property
+    def pending(self) -> int:
+        """How many photos have not been embedded yet."""
+        return int((~self.present("photo")).sum())
 
     @property
     def captioned(self) -> np.ndarray:
@@ -194,11 +201,6 @@ class Embedded:
         rows, scores = zip(*hits[:PLACED_FROM], strict=True)
         return place(self.maps[space][list(rows)], np.array(scores))
 
-    def worst_fits(self, labels: list[str]) -> np.ndarray:
-        """The rows that have a caption and pass the label filter, from the lowest match up."""
-        rows = np.flatnonzero(self.gallery.with_labels(labels) & self.captioned)
-        return rows[np.argsort(self.match[rows], kind="stable")]
-
 
 def list_galleries() -> dict[str, Path]:
     return registry.listed("galleries")
@@ -210,25 +212,6 @@ def open_gallery(folder: Path) -> Gallery:
 
 def find_gallery(name: str) -> Gallery:
     return open_gallery(registry.find("galleries", name))
-
-
-def gallery_target(data: str, name: str | None = None) -> tuple[Path, Path]:
-    """What to read and which folder to write: for a saved dataset, else for a path, else for a gallery's name."""
-    galleries = list_galleries()
-    if name is None and data not in saved_datasets():
-        folder = Path(data).expanduser().resolve() if Path(data).exists() or data not in galleries else galleries[data]
-        if (folder / GALLERY).is_file() and folder in galleries.values():
-            return open_gallery(folder).source, folder
-    source = find_dataset(data).resolve()
-    default = (
-        source.name.removesuffix(".eaan.json")
-        if source.is_dir() or source.name.endswith(".eaan.json")
-        else source.parent.name
-    )
-    folder = registry.folder_for("galleries", name or default)
-    if folder.name == BUILT_IN:
-        raise EaanError(f"The name {BUILT_IN} is taken. Give the gallery another name.")
-    return source, folder
 
 
 def own_folder(gallery: Gallery) -> Path:
@@ -255,19 +238,26 @@ def runs_with_vectors(gallery: Gallery, opener: Callable[[Path], Run] = open_run
     return found
 
 
+def complete_runs(gallery: Gallery) -> set[str]:
+    """The names of the runs that have embedded every photo."""
+    names = set()
+    for name, folder in runs_with_vectors(gallery).items():
+        with suppress(EaanError):
+            if not open_embedded(gallery, open_run(folder)).pending:
+                names.add(name)
+    return names
+
+
 def open_embedded(gallery: Gallery, run: Run) -> Embedded:
     """What is stored. `eaan.explore.changes` tells whether the dataset still agrees with it."""
     path = find_vectors(gallery, run)
     if path is None:
         raise NeedsEmbedding(f"The gallery {gallery.name} has not been embedded with the run {run.name}.")
     try:
-        with safe_open(path, "np") as file:
-            info = EmbeddingInfo.parse((file.metadata() or {}).get("info", ""), path)
-            maps = {space: file.get_tensor(f"map.{space}") for space in map(str, SPACES)}
-            match = file.get_tensor("match")
+        arrays, info = read_arrays(path, vectors=False)
     except SafetensorError:
         raise NeedsEmbedding(f"The vectors of the gallery {gallery.name} are damaged.") from None
-    if info.weights != run.digest or len(match) != gallery.info.photos:
+    if info.weights != run.digest or len(arrays["match"]) != gallery.info.photos:
         raise NeedsEmbedding(f"The vectors of the gallery {gallery.name} were made with other weights or photos.")
-    maps["joint"][np.isnan(match)] = np.nan  # some files place these photos there by their photo-only vectors
-    return Embedded(gallery, run, path, info, maps, match)
+    maps = {space: arrays[f"map.{space}"] for space in map(str, SPACES)}
+    return Embedded(gallery, run, path, info, maps, arrays["match"], arrays["later.fit"], arrays["later.place"])

@@ -89,7 +89,7 @@ def _by_index(
     shortlists = _shortlists(loaded.index_file, queries, depth, allowed)
     if shortlists is None:
         return None
-    found = []
+    found: list[Nearest] = []
     for query, estimates, shortlist in zip(queries, *shortlists, strict=True):
         rows = shortlist[shortlist >= 0]
         vectors = loaded.stored[rows].astype(np.float32)

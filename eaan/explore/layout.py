@@ -13,7 +13,8 @@ PLACED_FROM = 5
 
 def principal_plane(vectors: np.ndarray) -> np.ndarray:
     centred = unit(vectors) - unit(vectors).mean(0)
-    plane = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+    sample = centred[:: 1 + len(centred) // 5000]
+    plane = centred @ np.linalg.eigh(sample.T @ sample)[1][:, :-3:-1]
     return (10 * plane / max(np.abs(plane).max(), 1e-9)).astype(np.float32)
 
 

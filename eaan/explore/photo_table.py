@@ -26,6 +26,8 @@ def photo_table(dataset: Dataset) -> pd.DataFrame:
             "tags": list(photo.tags),
             "credit": photo.credit,
             "split": photo.split,
+            "picture": photo.picture,
+            "later": list(photo.captions[1:]),
         }
         for photo in dataset.photos
     )
@@ -54,4 +56,5 @@ def version_of(photo_digests: Sequence[str], table: pd.DataFrame) -> str:
 
 def details_of(table: pd.DataFrame) -> str:
     """A digest of the splits and the user's columns, on which no vector depends."""
-    return digest({name: table[name].astype("string").fillna("").tolist() for name in table if name not in CORE})
+    names = [name for name in table if name == "split" or name.startswith(OWN)]
+    return digest({name: table[name].astype("string").fillna("").tolist() for name in names})

@@ -18,14 +18,14 @@ MAX_TYPED_LABELS = 50  # each costs a pass of the text encoder, while the page w
 HIDDEN_SHARES, RANDOM_DRAWS = (0.1, 0.25, 0.5), 3
 
 
-def label_list(typed: str) -> list[str]:
+def label_list(typed: str, most: int = MAX_TYPED_LABELS) -> list[str]:
     """The labels between commas or semicolons of any script, each once."""
     labels: dict[str, str] = {}
     for part in regex.split("[,;，、；،]", clean_caption(typed)):
         if label := part.strip():
             labels.setdefault(label.casefold(), label)
-    if len(labels) > MAX_TYPED_LABELS:
-        raise EaanError(f"There are {len(labels):,} labels; the limit is {MAX_TYPED_LABELS}.")
+    if len(labels) > most:
+        raise EaanError(f"There are {len(labels):,} labels; the limit is {most:,}.")
     return list(labels.values())
 
 

@@ -25,6 +25,33 @@ class LiveNetwork:
     def __init__(self, network: Network, encoders: Encoders) -> None:
         self.network, self.encoders = network, encoders
 
+    @torch.no_grad()
+    def embed_pairs(self, photos: Sequence[Image.Image], captions: Sequence[str]) -> dict[str, np.ndarray]:
+        """One batch's `photo`, `text` and `joint` vectors and `match` scores, from one pass of the encoders.
+
+        With an empty caption, the text's vector is zero, the joint one is the photo's, and the match is NaN.
+        """
+        rows = [row for row, caption in enumerate(captions) if caption]
+        features = self._photo_features(photos)
+        texts = self._text_features([captions[row] for row in rows]) if rows else None
+        with device_lock():
+            alone = self.network.photo_alone(features).cpu().numpy()
+            found = {"photo": alone, "joint": alone.copy(), "text": np.zeros_like(alone)}
+            found["match"] = np.full(len(alone), np.nan, dtype=np.float32)
+            if texts:
+                captioned = features.take(rows)
+                found["joint"][rows] = self.network.gated(captioned, texts).cpu().numpy()
+                found["text"][rows] = self.network.text_alone(texts).cpu().numpy()
+                found["match"][rows] = self.network.match(captioned, texts).cpu().numpy()
+        return found
+
+    @torch.no_grad()
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Text-only vectors, of texts that need no checking."""
+        features = self._text_features(texts)
+        with device_lock():
+            return self.network.text_alone(features).cpu().numpy()
+
     def outline(self, photo: Image.Image, phrase: str) -> np.ndarray:
         """The pixels of what the phrase names, whether or not it is found. See `trace_outline`."""
         thing, side = split_side(phrase)

@@ -1,18 +1,18 @@
 """Stored things, read once for all visitors, again when they change, and kept in bounded caches."""
 
-import io
+import base64
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PIL import Image
-
 from eaan.data.photos import load_photo
+from eaan.data.source import memo
 from eaan.explore import gallery as galleries
+from eaan.explore import thumbnails
 from eaan.explore.changes import Watcher
 from eaan.explore.gallery import Embedded, Gallery
-from eaan.figures.overlay import fitted, jpeg
+from eaan.figures.overlay import fitted, jpeg, jpeg_url
 from eaan.ui.common.text import errors_shown
 from eaan.workspace import runs
 from eaan.workspace.results import RESULTS, Results, list_results
@@ -76,25 +76,17 @@ def results(*kinds: str) -> dict[str, Results]:
     return {name: one for name, one in found.items() if one.kind in kinds}
 
 
-@lru_cache(maxsize=512)
-def _thumbnail(path: Path, changed: int) -> bytes:
+@lru_cache(maxsize=1024)
+def _thumbnail(path: Path, changed: tuple[int, ...]) -> bytes:
     return jpeg(fitted(load_photo(path), 360))
 
 
 def thumbnail(path: Path) -> bytes:
-    return _thumbnail(path, stamp(path))
+    return _thumbnail(path, tuple(memo.stamp(path)))
 
 
-def small_jpeg(photo: Image.Image) -> bytes:
-    """For the map, which shows many at once: about 10 kB."""
-    fitted(photo, 288).save(file := io.BytesIO(), "JPEG", quality=75)
-    return file.getvalue()
-
-
-@lru_cache(maxsize=2048)
-def _map_thumbnail(path: Path, changed: int) -> bytes:
-    return small_jpeg(load_photo(path))
-
-
-def map_thumbnail(path: Path) -> bytes:
-    return _map_thumbnail(path, stamp(path))
+def thumbnail_url(gallery: Gallery, row: int) -> str:
+    """The stored thumbnail. The built-in gallery has none, nor has one of an earlier release until it is updated."""
+    if stored := thumbnails.stored_thumbnail(gallery.folder, gallery.table["picture"].iat[row]):
+        return f"data:{thumbnails.MIME};base64,{base64.b64encode(stored).decode()}"
+    return jpeg_url(thumbnail(gallery.path(row)))

@@ -1,6 +1,6 @@
 """A gallery on a page: its photos as a grid, or what must be done before they can be shown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from eaan.errors import EaanError
 from eaan.explore.changes import Changes
+from eaan.explore.embedding import forecast
 from eaan.explore.gallery import BUILT_IN, GALLERY, Embedded, Gallery, NeedsEmbedding, own_folder, runs_with_vectors
 from eaan.figures.markup import FIGURE_STYLE
 from eaan.figures.overlay import jpeg_url
@@ -41,6 +42,10 @@ def embedded_or_offer(gallery: Gallery, run: Run, for_map: bool = False) -> Embe
             offer_job("Update the gallery", gallery, run)
         elif embedded is None:
             _offer_to_embed(gallery, run)
+        elif embedded.pending:
+            done = f"{gallery.info.photos - embedded.pending:,} of {gallery.info.photos:,}"
+            st.info(f"So far, {done} photos have been embedded with this run.", icon=":material/hourglass_top:")
+            offer_job("Embed the rest", gallery, run)
         elif for_map and embedded.info.provisional:
             st.warning(_PROVISIONAL, icon=":material/hourglass_top:")
             offer_job("Finish the layout", gallery, run)
@@ -53,6 +58,7 @@ def _offer_to_embed(gallery: Gallery, run: Run) -> None:
     st.info(literal(f"The gallery {gallery.name} has not been embedded with the run {run.name}.{ready}"))
     if name := next(iter(others), None):
         st.button(literal(f"Use the run {name}"), on_click=st.session_state.update, args=({"run": name},))
+    st.caption(forecast(run, gallery.info.photos))
     offer_job("Embed it now", gallery, run)
 
 
@@ -71,6 +77,11 @@ def _offer_to_follow(gallery: Gallery, run: Run, changes: Changes) -> None:
     elif asked:
         show_error(f"{typed[:200]} does not exist." if typed else "Give the folder's path.")
     jobs.watch(gallery.folder)
+
+
+def is_settled(embedded: Embedded) -> bool:
+    """Whether `embedded_or_offer` offers no job. One job does all that a gallery lacks, so a page offers it once."""
+    return not (embedded.pending or embedded.info.provisional or files.watcher(embedded.gallery).changes())
 
 
 def offer_job(label: str, gallery: Gallery, run: Run) -> None:
@@ -121,8 +132,9 @@ def photo_grid(
     key: str = "",
     faded: bool = False,
     note: Callable[[int], str] | None = None,
+    titles: Mapping[int, str] | None = None,
 ) -> None:
-    """`picture` draws a row in place of its plain photo, and `note` gives a line for under its caption.
+    """`picture` draws a row in place of its plain photo, `titles` replace the captions, and `note` adds a line.
 
     With a `key`, each photo has a button that opens it in Attention, and with `more` one that searches by it.
     """
@@ -132,11 +144,12 @@ def photo_grid(
         record = gallery.table.iloc[row]
         cell = grid.container(gap="xxsmall", height="stretch", vertical_alignment="distribute")
         try:
-            source = jpeg_url(picture(row) if picture else files.thumbnail(gallery.path(row)))
+            source = jpeg_url(picture(row)) if picture else files.thumbnail_url(gallery, row)
             image = f'<img alt="" src="{source}" style="{style}">'
         except EaanError as error:
             image = f"<p>{escape(without_paths(str(error)))}</p>"
-        caption = ("" if score is None else f"<b>{score:.3f}</b> ") + escape(record["caption"][:200] or record["id"])
+        title = titles[row] if titles else record["caption"]
+        caption = ("" if score is None else f"<b>{score:.3f}</b> ") + escape(title[:200] or record["id"])
         noted = f'<div class="note" style="font-weight:600">{escape(note(row))}</div>' if note else ""
         cell.html(
             f'<figure class="hit" data-row="{row}" style="{FIGURE_STYLE}">{image}<figcaption dir="auto">'

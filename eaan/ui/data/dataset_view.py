@@ -17,7 +17,9 @@ from eaan.data.description import open_description, save_description
 from eaan.data.options import ChoiceError, ReadOptions
 from eaan.data.reading import LAYOUTS, read_dataset
 from eaan.errors import EaanError
-from eaan.explore.gallery import GALLERY, list_galleries
+from eaan.explore.embedding import forecast
+from eaan.explore.gallery import GALLERY, Gallery, list_galleries
+from eaan.explore.sources import updates
 from eaan.figures.overlay import jpeg_url
 from eaan.files import digest
 from eaan.training.selection import choose_photos
@@ -182,9 +184,14 @@ def offer_uses(path: Path, reading: Reading, run: Run) -> None:
     """Saving the dataset under a name, as a gallery, or to train on; and the jobs of that name."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", _suggest_name(path, reading), key=f"name-{path}", width=260).strip()
-        embed = st.button("Make it a gallery", type="primary", icon=":material/photo_library:")
+        action = "Update the gallery" if name in _galleries_of(reading) else "Make it a gallery"
+        embed = st.button(action, "embed", type="primary", icon=":material/photo_library:")
         train = st.button("Train on it", help="Fine-tune the default run.", icon=":material/model_training:")
     gallery = registry.folder_for("galleries", name)
+    if name in _galleries_of(reading):
+        st.caption("A gallery of this name shows these photos. Only new or edited photos and captions are encoded.")
+    else:
+        st.caption(f"As a gallery, {forecast(run, len(reading.dataset.photos))}")
     with st.container(), errors_shown():
         if embed:
             if not _can_be_gallery(name, reading):
@@ -205,21 +212,32 @@ def offer_uses(path: Path, reading: Reading, run: Run) -> None:
             jobs.watch(training)
 
 
+def _galleries_of(reading: Reading) -> dict[str, Gallery]:
+    """The user's galleries of these photos, though their table may be another, or their dataset gone."""
+    found = {}
+    for name, folder in list_galleries().items():
+        with suppress(EaanError):
+            if not registry.is_built_in(folder) and updates(files.gallery(folder), reading.source, reading.dataset):
+                found[name] = files.gallery(folder)
+    return found
+
+
 def _can_be_dataset(name: str, reading: Reading) -> bool:
-    return name in _saved_as(reading.source) or not is_taken(name, list_datasets())
+    if name in _saved_as(reading.source) or not is_taken(name, list_datasets()):
+        return True
+    gallery, saved = _galleries_of(reading).get(name), list_datasets().get(name)
+    return bool(gallery and saved and gallery.source == saved.resolve())  # it follows its gallery
 
 
 def _can_be_gallery(name: str, reading: Reading) -> bool:
-    galleries = list_galleries()
-    if not (folder := galleries.get(name) or galleries.get(slug(name))):
-        return True
-    return not registry.is_built_in(folder) and source_of(files.gallery(folder).source) == reading.source.resolve()
+    taken = next((one for one in (name, slug(name)) if one in list_galleries()), None)
+    return taken is None or taken in _galleries_of(reading)
 
 
 def _suggest_name(path: Path, reading: Reading) -> str:
-    """The name that it was saved under, or else its own, numbered if that is taken."""
-    if saved := _saved_as(path):
-        return next(iter(saved))
+    """The name that it was saved under, or its gallery's, or else its own, numbered if that is taken."""
+    if known := [*_saved_as(path), *(name for name in _galleries_of(reading) if _can_be_dataset(name, reading))]:
+        return known[0]
     plain = re.sub(r"\W+", "-", reading.dataset.name)[:50].strip("-") or "photos"
     names = (f"{plain}-{number}" if number > 1 else plain for number in count(1))
     return next(name for name in names if _can_be_dataset(name, reading) and _can_be_gallery(name, reading))
@@ -229,7 +247,9 @@ def _save(name: str, reading: Reading) -> Path:
     if not _can_be_dataset(name, reading):
         raise EaanError(f"Another dataset is named {name}. Choose another name.")
     file = list_datasets().get(name)
-    changed = file and (saved := open_description(file)) and saved.options != reading.options
+    changed = (
+        file and (saved := open_description(file)) and (saved.path, saved.options) != (reading.source, reading.options)
+    )
     if file and changed and any(job.state == "running" and file in job.datasets for job in list_jobs()):
         raise EaanError(f"{name} has a running job with other choices. Stop it, or choose another name.")
     return save_description(name, reading.source, reading.options, overwrite=True)

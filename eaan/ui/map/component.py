@@ -20,7 +20,6 @@ from eaan.errors import EaanError
 from eaan.explore.clusters import Cluster
 from eaan.explore.gallery import Embedded
 from eaan.figures.maps import Colouring, photos_csv
-from eaan.figures.overlay import jpeg_url
 from eaan.files import digest
 from eaan.ui.common import files
 from eaan.ui.common.pair import open_in_attention
@@ -84,7 +83,7 @@ def _photo(embedded: Embedded, row: int) -> dict[str, Any]:
         "match": "" if np.isnan(match) else f"{match:.2f}",
     }
     try:
-        return photo | {"url": jpeg_url(files.map_thumbnail(embedded.gallery.path(row)))}
+        return photo | {"url": files.thumbnail_url(embedded.gallery, row)}
     except EaanError as error:
         return photo | {"problem": without_paths(str(error))}
 

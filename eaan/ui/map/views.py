@@ -12,10 +12,10 @@ from eaan.explore.examples import Pair
 from eaan.explore.gallery import SPACES, Embedded, Space, can_compare, runs_with_vectors
 from eaan.explore.gap import Gap, modality_gap
 from eaan.figures.maps import colour_choices, colouring
-from eaan.figures.overlay import jpeg_url
+from eaan.figures.overlay import fitted, jpeg, jpeg_url
 from eaan.ui.common import files, url
 from eaan.ui.common.access import read_only
-from eaan.ui.common.grid import labels_filter, offer_job, origin_note
+from eaan.ui.common.grid import is_settled, labels_filter, offer_job, origin_note
 from eaan.ui.common.pair import pair_bar
 from eaan.ui.common.queries import nearest_to, star_on_map
 from eaan.ui.map.component import Scene, photo_map
@@ -53,7 +53,7 @@ def _own_pair(embedded: Embedded, pair: Pair, space: Space, labels: Labels) -> d
     if asked == question:
         return answer
     star, about = star_on_map(embedded, pair, space)
-    photo = {"url": jpeg_url(files.small_jpeg(pair.photo)), "caption": pair.caption[:400], "credit": pair.credit_line}
+    photo = {"url": jpeg_url(jpeg(fitted(pair.photo, 288))), "caption": pair.caption[:400], "credit": pair.credit_line}
     answer = {"title": "Your pair", "photo": photo, "text": about}
     if star is not None:
         hits = nearest_to(embedded, pair, space, NEIGHBOURS, list(labels))
@@ -80,9 +80,10 @@ def show_map(embedded: Embedded) -> None:
     note = f"{len(scene.rows):,} photos{others}. Draw around some to see them. {origin_note(gallery)}"
     photo_map(scene, _own_pair(embedded, pair, space, labels), f"map-{gallery.info.version}")
     st.caption(note)
-    if not (gallery.info.details or read_only() or embedded.info.provisional):
-        st.caption("This gallery was stored without its splits and your own columns. An update adds them.")
-        offer_job("Add splits and columns", gallery, embedded.run)
+    if not (gallery.knows_pictures or read_only()) and is_settled(embedded):
+        added = "thumbnails" if gallery.info.details else "thumbnails, splits and your own columns"
+        st.caption(f"An earlier release stored this gallery. An update adds {added}, and encodes no photo.")
+        offer_job("Update it", gallery, embedded.run)
 
 
 def show_gap(embedded: Embedded) -> None:

@@ -137,20 +137,20 @@ def _photo_picker() -> None:
     key, own = f"search-upload-{st.session_state.get('search-uploads', 0)}", pair.current()
     adding.file_uploader("Upload one", key=key, on_change=_take_upload, args=(key,), max_upload_size=pair.MAX_MEGABYTES)
     with adding.container(horizontal=True, vertical_alignment="center"):
-        _show_photo(jpeg(fitted(own.photo, 240)), "offered-photo")
+        _show_photo(jpeg_url(jpeg(fitted(own.photo, 240))), "offered-photo")
         st.button("Use the photo from Attention", on_click=_add_photo, args=(own.photo, own.credit))
 
 
-def _show_photo(thumbnail: bytes, name: str) -> None:
+def _show_photo(thumbnail: str, name: str) -> None:
     style = "height:4rem;max-width:10rem;object-fit:contain;border-radius:.4rem;display:block"
-    st.html(f'<img class="{name}" alt="A photo" src="{jpeg_url(thumbnail)}" style="{style}">', width="content")
+    st.html(f'<img class="{name}" alt="A photo" src="{thumbnail}" style="{style}">', width="content")
 
 
 def _show_query_photo(search: Search, gallery: Gallery) -> None:
     if (row := search.row(gallery)) is not None:
-        thumbnail, credit = files.thumbnail(gallery.path(row)), gallery.table["credit"].iat[row]
+        thumbnail, credit = files.thumbnail_url(gallery, row), gallery.table["credit"].iat[row]
     elif search.photo is not None:
-        thumbnail, credit = jpeg(fitted(search.photo, 240)), search.credit
+        thumbnail, credit = jpeg_url(jpeg(fitted(search.photo, 240))), search.credit
     else:
         return
     with st.container(horizontal=True, vertical_alignment="center", border=True):

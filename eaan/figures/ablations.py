@@ -28,7 +28,7 @@ SWEEP_NOTE = (
 )
 
 
-class Gap(NamedTuple):
+class RowDifference(NamedTuple):
     """One row's score less another's."""
 
     name: str
@@ -118,7 +118,7 @@ def with_margin(value: float, margin: float, sign: str = "") -> str:
     return f"{value:{sign}z.1f}".replace("-", "−") + (f" ± {margin:.1f}" if margin > 0 else "")
 
 
-def gap_of(own: tuple[Row, Score], other: tuple[Row, Score], measure: str) -> Gap:
+def gap_of(own: tuple[Row, Score], other: tuple[Row, Score], measure: str) -> RowDifference:
     (row, score), (other_row, other_score) = own, other
     same_seeds, better = row.seeds == other_row.seeds, measure_of(measure).better
     difference = Difference.between(score, other_score, same_seeds)
@@ -127,10 +127,12 @@ def gap_of(own: tuple[Row, Score], other: tuple[Row, Score], measure: str) -> Ga
     else:
         verdict = "control" if row.is_control else difference.verdict(higher_is_better=better == "higher")
     paired = same_seeds and len(score.seeds) > 1
-    return Gap(row.name, difference, verdict, np.subtract(score.seeds, other_score.seeds).tolist() if paired else [])
+    return RowDifference(
+        row.name, difference, verdict, np.subtract(score.seeds, other_score.seeds).tolist() if paired else []
+    )
 
 
-def gaps_to(rows: Scored, measure: str, reference: int) -> dict[int, Gap]:
+def gaps_to(rows: Scored, measure: str, reference: int) -> dict[int, RowDifference]:
     """For every row but the reference, by its place."""
     return {place: gap_of(one, rows[reference], measure) for place, one in enumerate(rows) if place != reference}
 
@@ -200,7 +202,7 @@ def glance(rows: Sequence[Row], reference: Row) -> Glance:
     return Glance(reference.name, [row.name for row in others], lines)
 
 
-def gaps_chart(gaps: Sequence[Gap], title: str) -> go.Figure:
+def gaps_chart(gaps: Sequence[RowDifference], title: str) -> go.Figure:
     """Each difference with its 95% interval around zero, and a tick for each seed."""
     traces = []
     for place, (_, difference, verdict, by_seed) in enumerate(gaps):

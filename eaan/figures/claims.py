@@ -78,10 +78,11 @@ CLAIMS = (
         "Training with attention helps classification",
         "the paper's",
         "mAP",
-        _each({"social-vta": "social-sm", "vta": "sm", "published-vta": "published-sm"}),
+        _each({"social-vta": "social-sm", "vta": "sm", "social": "social-sm", "published-vta": "published-sm"}),
         (
             _FEW_LABELS,
             Related("Under noise", contrast=Contrast("social-vta", ("social-sm",), _NOISY)),
+            Related("Against gates that ignore the photo", contrast=Contrast("social-vta", ("social-even-gates",))),
             Related("VTA+WGAN against itself with attention off", contrast=Contrast("vta-wgan", ("attention-off",))),
         ),
     ),
@@ -92,6 +93,9 @@ CLAIMS = (
         _each(_PRIOR, _NOISY),
         (
             Related("At the paper's σ", contrast=Contrast("social-paper-sigma", ("social-vta",), _NOISY)),
+            Related(
+                "At that σ, with a free MLP", contrast=Contrast("social-free-paper-sigma", ("social-free",), _NOISY)
+            ),
             Related("That it helps retrieval by short binary codes", "32-bit retrieval mAP"),
         ),
     ),
@@ -113,7 +117,19 @@ CLAIMS = (
         "ours",
         "mAP",
         (*_full_models(_INPUTS), Contrast("run", (*_INPUTS, "pretrained"), ("runs",))),
-        (_FEW_LABELS, Related("By neighbours", "neighbour mAP")),
+        (
+            _FEW_LABELS,
+            Related("By neighbours", "neighbour mAP"),
+            Related("Under noise", contrast=Contrast("social", _INPUTS, _NOISY)),
+            Related("That gradient steps add to its closed-form start", contrast=Contrast("social", ("social-start",))),
+        ),
+    ),
+    Claim(
+        "With junk tags in the captions, attention helps classification",
+        "ours",
+        "mAP",
+        _each({"social": "social-sm"}, ("junk-tags",)),
+        (_FEW_LABELS, Related("Against its inputs", contrast=Contrast("social", ("concatenated",), ("junk-tags",)))),
     ),
     _over_its_parent("retrieves", "mean recall"),
     _over_its_parent("names classes", "class-name accuracy"),

@@ -35,6 +35,8 @@ def _of_results(name: str, results: Results, known: Mapping[str, Run]) -> Iterat
     rows = [row for row in results.rows if row.method == "run"]
     runs = [known.get(row.weights[0]) for row in rows]
     names = [_name_in_commands(run) if run else row.name for row, run in zip(rows, runs, strict=True)]
+    if missing := [slug(row.name) for row, run in zip(rows, runs, strict=True) if not run]:
+        yield f"# Train these first, since they are not in this workspace: {', '.join(missing)}"
     for made in results.made_by:
         words = shlex.split(made.command)
         if made.command == FROM_PYTHON and results.kind in _COMMANDS:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from eaan.figures.ablations import Gap, cell, gap_of, measures, usual_reference, with_margin
+from eaan.figures.ablations import RowDifference, cell, gap_of, measures, usual_reference, with_margin
 from eaan.workspace.measure_table import MEASURES, measure_of
 from eaan.workspace.results import Confusion, Results, Row
 from eaan.workspace.verdicts import DECIDING, overall_verdict
@@ -14,14 +14,14 @@ MOST_MISTAKES = 20
 _AGAINST = {"better": "is better than", "worse": "is worse than", "no clear difference": "does not clearly differ from"}
 
 
-def gaps_of(row: Row, reference: Row, dataset: str) -> dict[str, Gap]:
+def gaps_of(row: Row, reference: Row, dataset: str) -> dict[str, RowDifference]:
     """By measure, for those that both have."""
     own, other = row.scores.get(dataset, {}), reference.scores.get(dataset, {})
     shared = [measure for measure in own if measure in other and row is not reference]
     return {measure: gap_of((row, own[measure]), (reference, other[measure]), measure) for measure in shared}
 
 
-def _said(gap: Gap) -> str:
+def _said(gap: RowDifference) -> str:
     verdict = f" {gap.verdict}" if gap.verdict in ("better", "worse") else ""
     return with_margin(gap.difference.value, gap.difference.margin, "+") + verdict
 

@@ -85,8 +85,7 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
         "ENABLE_CPU_PINNING": False,  # or two processes would pin themselves to the same cores
     }
-    if os.access(file.parent, os.W_OK):  # the optimised graph is kept, without a second copy of the weights
-        options |= {"CACHE_DIR": str(file.parent / "compiled"), "CACHE_MODE": "OPTIMIZE_SIZE"}
+    # No CACHE_DIR: without the weights it reloads DINOv2's graph wrongly (2026.5), and with them it doubles the disk.
     request = Core().compile_model(file, "CPU", options).create_infer_request()
 
     def compute(*inputs: Tensor) -> tuple[Tensor, Tensor]:

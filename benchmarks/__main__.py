@@ -5,10 +5,12 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks import browser, model, search
+from benchmarks import browser, encoding, model, search
 
 BENCHMARKS = {
-    "explain": model.explaining,
+    "vectors": encoding.vectors,
+    "explain": encoding.explaining,
+    "commands": encoding.commands,
     "extract": model.extracting,
     "epoch": model.epoch,
     "scale": model.scaling,

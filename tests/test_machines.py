@@ -17,8 +17,6 @@ from packaging.requirements import Requirement
 
 from eaan import device, files
 from eaan.cli import main
-from eaan.encoders.base import Tower
-from eaan.encoders.catalogue import resolve
 from eaan.encoders.runtime import Runtime
 from eaan.errors import EaanError
 from eaan.home import APP_ROOT
@@ -60,8 +58,8 @@ def test_a_bad_device_gets_a_message(monkeypatch, name):
 
 def test_an_encoder_waits_for_its_turn_on_the_device():
     encoding = threading.Event()
-    tower = Tower(torch.nn.Identity(), lambda ids: encoding.set() or (ids, ids))
-    other = threading.Thread(target=Runtime(resolve("minilm", "text"), tower), args=(torch.ones(1, 1),))
+    runtime = Runtime(lambda batches: encoding.set() or batches, batch=1, bytes=0)
+    other = threading.Thread(target=runtime, args=(torch.ones(1, 1), torch.ones(1, 1)))
     with device.device_lock():
         other.start()
         assert not encoding.wait(0.5)

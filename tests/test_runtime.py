@@ -8,9 +8,10 @@ import torch
 from PIL import Image
 from torch.nn import functional as F
 
-from eaan.encoders import conversions, converter, loading
+from eaan.encoders import conversions, converter, loading, runtime
 from eaan.encoders.building import build_tower
 from eaan.encoders.catalogue import BUILT_IN, resolve_anchor
+from eaan.encoders.photo import PhotoEncoder
 from eaan.encoders.sources import location_of
 from eaan.home import ASSETS
 from tests import tiny_models
@@ -33,6 +34,16 @@ def test_the_defaults_encoders_are_converted_and_a_vector_does_not_depend_on_its
     assert loading.runtime_name(spec).startswith("OpenVINO")
     both, alone = encoded(spec), encoded(spec, slice(1))
     torch.testing.assert_close(both.pooled[:1], alone.pooled, atol=1e-5, rtol=0)
+
+
+def test_photos_side_by_side_on_two_cores_give_the_same_features(monkeypatch):
+    spec = BUILT_IN["dinov2"]
+    expected = encoded(spec)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    encoder = PhotoEncoder(spec, runtime.in_openvino(spec, conversions.folder_of(spec) / conversions.MODEL, "int8"))
+    pixels = [encoder.prepare(photo) for photo in PHOTOS]
+    for found in (encoder(pixels), encoder(pixels * runtime.MANY).take(slice(-2, None))):
+        torch.testing.assert_close(found.tokens, expected.tokens, atol=1e-5, rtol=0)
 
 
 def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_did_not_try(monkeypatch):

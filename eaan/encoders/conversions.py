@@ -37,6 +37,14 @@ def folder_of(spec: EncoderSpec) -> Path:
     return Path(constants.HF_ASSETS_CACHE) / "eaan" / f"{spec.kind}-{digest([spec.key, *_environment()])[:12]}"
 
 
+def stored_conversion(folder: Path) -> Conversion | None:
+    """None until it is made, and where its files have been lost."""
+    if not (folder / RECORD).exists():
+        return None
+    conversion, model = Conversion.read(folder / RECORD), folder / MODEL
+    return conversion if not conversion.arithmetic or (model.exists() and model.with_suffix(".bin").exists()) else None
+
+
 def conversion_of(spec: EncoderSpec) -> Conversion:
     """It is made first, if need be."""
     if not _wanted(spec):
@@ -52,7 +60,7 @@ def _wanted(spec: EncoderSpec) -> bool:
 def convert(specs: Iterable[EncoderSpec]) -> None:
     """In another process, so that this one never holds the float32 weights, nor imports their library."""
     unknown = [spec for spec in specs if _wanted(spec) and folder_of(spec) not in _known]
-    waiting = [spec for spec in unknown if not (folder_of(spec) / RECORD).exists() and _is_large(spec)]
+    waiting = [spec for spec in unknown if not stored_conversion(folder_of(spec)) and _is_large(spec)]
     if waiting:
         titles = ", ".join(dict.fromkeys(spec.title for spec in waiting))
         print(f"Converting {titles} for this processor. This happens once.", file=sys.stderr)
@@ -61,8 +69,7 @@ def convert(specs: Iterable[EncoderSpec]) -> None:
         ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
         failure = ended.stderr.strip().rpartition("\n")[2] or "the conversion was stopped, perhaps for want of memory"
     for spec in unknown:
-        record = folder_of(spec) / RECORD
-        conversion = Conversion.read(record) if record.exists() else Conversion()
+        conversion = stored_conversion(folder_of(spec)) or Conversion()
         if spec in waiting and not conversion.arithmetic:
             logging.getLogger("eaan").warning(f"{spec.title} runs in PyTorch: {conversion.why_not or failure}")
         _known[folder_of(spec)] = conversion

@@ -15,9 +15,9 @@ from eaan.data.photos import load_photo
 from eaan.device import CPU, has_bfloat16
 from eaan.encoders.base import Encoded, Tower
 from eaan.encoders.building import build_encoder, build_tower
-from eaan.encoders.conversions import MODEL, RECORD, Conversion
+from eaan.encoders.conversions import MODEL, RECORD, Conversion, stored_conversion
 from eaan.encoders.photo import PhotoEncoder
-from eaan.encoders.runtime import Arithmetic, Runtime, in_openvino, is_sentence_encoder
+from eaan.encoders.runtime import Arithmetic, Batch, Runtime, in_openvino, is_sentence_encoder
 from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
 from eaan.encoders.text import TransformerEncoder
@@ -76,7 +76,7 @@ def _shrink_tables(tower: Tower) -> None:
             tower.set_submodule(name, _Int8Table(layer))
 
 
-def _graph(spec: EncoderSpec, tower: Tower, example: tuple[Tensor, ...]) -> Any:
+def _graph(spec: EncoderSpec, tower: Tower, example: Batch) -> Any:
     from openvino import convert_model
 
     if is_sentence_encoder(spec) or (spec.text and spec.family == "clip"):  # these are not padded to one length
@@ -89,11 +89,11 @@ def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
     from nncf import compress_weights
     from openvino import save_model
 
-    calls: list[tuple[Tensor, ...]] = []
+    calls: list[Batch] = []
 
-    def recorded(*inputs: Tensor) -> tuple[Tensor, Tensor]:
-        calls.append(inputs)
-        return tower(*inputs)
+    def recorded(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
+        calls.extend(batches)
+        return [tower(*batch) for batch in batches]
 
     expected = _trial(build_encoder(spec, location_of(spec), Runtime(recorded, 1 if spec.photo else 8, 0)))
     if not is_sentence_encoder(spec):
@@ -113,7 +113,7 @@ def main(arguments: list[str]) -> None:
     for description, folder in zip(arguments[::2], map(Path, arguments[1::2]), strict=True):
         spec = EncoderSpec.model_validate_json(description)
         with locked(folder, wait=True):
-            if (folder / RECORD).exists():  # another process was first
+            if stored_conversion(folder):  # another process was first
                 continue
             tower = build_tower(spec, location_of(spec))
             try:

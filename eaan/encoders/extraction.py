@@ -3,11 +3,9 @@
 import logging
 import time
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-import torch
 from rich.filesize import decimal
 
 from eaan.data.assembly.inspection import decode_unchanged
@@ -20,7 +18,8 @@ from eaan.encoders.loading import features_key, photo_encoder, prepare, text_enc
 from eaan.encoders.photo import Pixels
 from eaan.encoders.spec import EncoderSpec
 from eaan.files import digest
-from eaan.progress import Progress, quiet
+from eaan.prefetch import prefetched
+from eaan.progress import Progress, duration, quiet
 
 CHUNK = 128  # records written at a time
 LONG_JOB = 500  # photos, from which the time is said beforehand
@@ -47,7 +46,7 @@ def plan_photos(
     if max(counts.values()) >= LONG_JOB:
         seconds = sum(count * _seconds_each(spec, photos[:4]) for spec, count in counts.items() if count)
         logging.getLogger("eaan").warning(
-            f"Encoding {max(counts.values()):,} photos will take about {max(1, round(seconds / 60)):,} min, "
+            f"Encoding {max(counts.values()):,} photos will take {duration(seconds)}, "
             f"and {decimal(size)} in the feature cache."
         )
 
@@ -75,14 +74,10 @@ def photo_features(
             pixels = decode_unchanged(photo)
             return encoder.prepare(harm.photo(pixels, photo.digest) if harm else pixels)
 
-        with ThreadPoolExecutor(torch.get_num_threads()) as decoders:
-            progress("Encoding photos", 0, len(missing))
-            upcoming = decoders.map(pixels_of, missing[:CHUNK])
-            for first in range(0, len(missing), CHUNK):
-                progress("Encoding photos", first, len(missing))
-                pixels = list(upcoming)
-                upcoming = decoders.map(pixels_of, missing[first + CHUNK : first + 2 * CHUNK])  # while these encode
-                yield encoder(pixels)
+        batches = prefetched(missing, pixels_of, CHUNK)
+        for first in range(0, len(missing), CHUNK):
+            progress("Encoding photos", first, len(missing))
+            yield encoder(next(batches))
         progress("Encoding photos", len(missing), len(missing))
 
     return cached(spec, features_key(spec), keys, lambda key: spec.grid**2, compute)

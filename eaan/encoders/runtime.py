@@ -5,8 +5,11 @@ On a CPU that is OpenVINO, from a converted copy. A GPU uses PyTorch, and so doe
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import torch
 from torch import Tensor
@@ -20,6 +23,9 @@ Precision = Literal["float32", "bfloat16"]
 Arithmetic = Literal["int8", "bfloat16", "float32"]
 ACTIVATION_GROUP = 64  # activations that share one scale, when they are rounded to 8 bits as the model runs
 BATCH = 128
+MANY = 12  # batches, from which each core takes its own, as that is faster than sharing each
+MOST_STREAMS = 8
+Batch = tuple[Tensor, ...]  # a tower's inputs
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO or NNCF reports to Intel
 
@@ -43,17 +49,19 @@ def torch_precision(spec: EncoderSpec) -> Precision:
     return "bfloat16" if asked_precision() or has_bfloat16(best_device()) else "float32"
 
 
+@dataclass
 class Runtime:
     """Inputs and outputs are on the CPU, and the outputs in float32."""
 
-    def __init__(self, compute: Callable[..., tuple[Tensor, Tensor]], batch: int, size: int) -> None:
-        self.compute, self.batch, self.bytes = compute, batch, size
+    compute: Callable[[list[Batch]], list[tuple[Tensor, Tensor]]]  # of some batches
+    batch: int
+    bytes: int  # of the weights
 
     @torch.no_grad()
     @device_lock()
     def __call__(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        batches = zip(*(tensor.split(self.batch) for tensor in inputs), strict=True)
-        pooled, tokens = zip(*(self.compute(*batch) for batch in batches), strict=True)
+        batches = list(zip(*(tensor.split(self.batch) for tensor in inputs), strict=True))
+        pooled, tokens = zip(*self.compute(batches), strict=True)
         return torch.cat(pooled), torch.cat(tokens)
 
 
@@ -66,30 +74,41 @@ def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
     device, dtype = best_device(), getattr(torch, precision)
     tower.eval().requires_grad_(False).to(dtype).to(device)
 
-    def compute(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def compute(inputs: Batch) -> tuple[Tensor, Tensor]:
         moved = [tensor.to(device) for tensor in inputs]
         pooled, tokens = tower(*(tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in moved))
         return pooled.cpu().float(), tokens.cpu().float()
 
     batch = _cpu_batch(precision, spec) if device.type == "cpu" else BATCH
-    return Runtime(compute, batch, sum(weight.nbytes for weight in tower.parameters()))
+    return Runtime(
+        lambda batches: list(map(compute, batches)), batch, sum(weight.nbytes for weight in tower.parameters())
+    )
 
 
 def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtime:
     """The weights are mapped from the file, so a table of tokens takes memory only for the rows that are read."""
     from openvino import Core
 
+    threads = torch.get_num_threads()
     options = {
         "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == "bfloat16" else "f32",
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": str(ACTIVATION_GROUP if arithmetic == "int8" else 0),
-        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,  # or two processes would pin themselves to the same cores
     }
-    # No CACHE_DIR: without the weights it reloads DINOv2's graph wrongly (2026.5), and with them it doubles the disk.
-    request = Core().compile_model(file, "CPU", options).create_infer_request()
 
-    def compute(*inputs: Tensor) -> tuple[Tensor, Tensor]:
-        pooled, tokens = request.infer([tensor.contiguous().numpy() for tensor in inputs]).to_tuple()
-        return torch.from_numpy(pooled), torch.from_numpy(tokens)
+    @cache
+    def compiled(streams: int) -> Any:
+        # No CACHE_DIR: without the weights it reloads DINOv2 wrongly (2026.5), and with them it doubles the disk.
+        return Core().compile_model(file, "CPU", options | {"NUM_STREAMS": str(streams)})
+
+    def infer(model: Any, inputs: Batch) -> tuple[Tensor, Tensor]:
+        outputs = model.create_infer_request().infer([tensor.contiguous().numpy() for tensor in inputs])
+        return torch.from_numpy(outputs[0]), torch.from_numpy(outputs[1])
+
+    def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
+        streams = min(threads, MOST_STREAMS) if len(batches) >= MANY else 1
+        with ThreadPoolExecutor(streams) as pool:
+            return list(pool.map(partial(infer, compiled(streams)), batches))
 
     return Runtime(compute, _cpu_batch(arithmetic, spec), file.with_suffix(".bin").stat().st_size)

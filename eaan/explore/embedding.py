@@ -15,7 +15,7 @@ from eaan.data.dataset import Photo
 from eaan.explore import drawing, encoding, index, thumbnails
 from eaan.explore.arrays import VECTORS, EmbeddingInfo, blank_arrays, read_arrays, write_arrays
 from eaan.explore.gallery import Gallery, NeedsEmbedding, open_embedded, vectors_name
-from eaan.progress import Progress
+from eaan.progress import Progress, duration
 from eaan.workspace.runs import Run
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def forecast(run: Run, photos: int) -> str:
         return (
             f"{photos:,} photos take about {disk} of disk. The job times its first photos, and says how long it takes."
         )
-    return f"{photos:,} photos take {encoding.duration(pace * photos)} on this machine, and about {disk} of disk."
+    return f"{photos:,} photos take {duration(pace * photos)} on this machine, and about {disk} of disk."
 
 
 class Embedding:

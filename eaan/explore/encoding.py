@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -12,7 +11,8 @@ from eaan.data.source import memo
 from eaan.errors import EaanError
 from eaan.explore.arrays import Arrays
 from eaan.metrics.retrieval import unit
-from eaan.progress import Progress
+from eaan.prefetch import prefetched
+from eaan.progress import Progress, duration
 from eaan.workspace.runs import Run
 
 if TYPE_CHECKING:
@@ -30,12 +30,6 @@ def load_model(run: Run, progress: Progress) -> "Model":
 
     prepare(run.config.encoders, progress)
     return Model(run)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return "under a minute"
-    return f"about {round(seconds / 60)} min" if seconds < 5400 else f"about {seconds / 3600:,.1f} hours"
 
 
 def _pace_key(run: Run) -> str:
@@ -58,22 +52,20 @@ def batches(
     """The next batch is decoded while the caller works on this one. The first two time the job, for all to see."""
     timed, started = 2 * BATCH, 0.0  # a first batch, which loads the encoders, and one that is timed
     long_job = len(photos) > 2 * timed
-    with ThreadPoolExecutor(2, "decoders") as decoders:
-        upcoming = decoders.map(decode, photos[:BATCH])
-        for first in range(0, len(photos), BATCH):
-            if long_job and first == timed:
-                pace = (time.monotonic() - started) / BATCH
-                progress("Timing the first photos", timed, timed)
-                stage = f"{stage} ({duration(pace * len(photos))}{f', {disk} of disk' if disk else ''})"
-                if paced:
-                    memo.remember({_pace_key(paced): pace})
-            if long_job and first < timed:
-                progress("Timing the first photos", first, timed)
-            else:
-                progress(stage, first, len(photos))
-            started, decoded = time.monotonic(), list(upcoming)
-            upcoming = decoders.map(decode, photos[first + BATCH : first + 2 * BATCH])
-            yield slice(first, first + BATCH), decoded
+    decoded = prefetched(photos, decode, BATCH)
+    for first in range(0, len(photos), BATCH):
+        if long_job and first == timed:
+            pace = (time.monotonic() - started) / BATCH
+            progress("Timing the first photos", timed, timed)
+            stage = f"{stage} ({duration(pace * len(photos))}{f', {disk} of disk' if disk else ''})"
+            if paced:
+                memo.remember({_pace_key(paced): pace})
+        if long_job and first < timed:
+            progress("Timing the first photos", first, timed)
+        else:
+            progress(stage, first, len(photos))
+        started = time.monotonic()
+        yield slice(first, first + BATCH), next(decoded)
     if photos:
         progress(stage, len(photos), len(photos))
 

@@ -10,13 +10,16 @@ import torch
 
 import eaan
 from eaan.errors import EaanError
+from eaan.experiments import robustness
 from eaan.experiments.evaluation_set import Details, prepare_set
+from eaan.experiments.evolution import plan_study
 from eaan.experiments.photo_measures import class_name_accuracy, published_recall
 from eaan.experiments.two_runs import compare_runs
-from eaan.figures.scorecard import confusion_table
+from eaan.figures.ablations import with_margin
+from eaan.figures.scorecard import confusion_table, run_verdicts, score_table
 from eaan.metrics.recall import recall_at
 from eaan.workspace.measure_table import MEASURES, measure_of
-from eaan.workspace.results import Difference
+from eaan.workspace.results import Difference, Results
 from eaan.workspace.runs import find_run
 from eaan.workspace.verdicts import overall_verdict
 
@@ -81,17 +84,30 @@ def test_runs_and_outside_vectors_share_a_table_with_differences_from_the_refere
     assert scores["Photo features"]["photo probe mAP"]["value"] == scores["Photo features"]["mAP"]["value"]
     assert "photo probe mAP" not in scores["Text features"]
 
+    table = score_table(results := Results.read(tmp_path / "out" / "results.json"), "runs", "small")
+    assert list(table.columns[:3]) == ["Metric", "vta-wgan (reference)", "mine.npz"]
+    assert (
+        table.iloc[1, 2]
+        == with_margin(gaps["mean recall"]["difference"], gaps["mean recall"]["margin"], "+") + " better"
+    )
+    assert run_verdicts(results)[0].startswith("On small, mine.npz is better than vta-wgan: mean recall +")
+
     np.savez(file, path=paths, caption_vectors=captions[:, :, :5], **columns)
     assert "caption_vectors" in cli(*command)
     assert "nobody" in cli("evaluate", small.root, "--run=vta-wgan", "--reference=nobody")
 
 
-def test_classification_is_left_out_where_captions_name_the_class(small):
+def test_classification_is_left_out_where_captions_name_the_class(small, quick, monkeypatch):
     photos = [replace(photo, captions=(f"{photo.captions[0]}, {photo.labels[0]}",)) for photo in small.photos]
-    test_set = prepare_set(replace(small, photos=tuple(photos)), set())
+    test_set = prepare_set(named := replace(small, photos=tuple(photos)), set())
     assert (test_set.classes, test_set.photo_classes) == ([], ["building", "wild animal"])
     assert any("captions give the class away" in note for note in test_set.notes)
     assert prepare_set(small, set()).classes == ["building", "wild animal"]
+    assert [plan_study([data], quick).fitness for data in (named, small)] == ["recall", "map"]
+
+    monkeypatch.setattr(robustness, "_curves", lambda method, test_set, *_: curves.append(test_set.classes) or {})
+    curves = []  # they keep their mAP, since the photo alone is among them
+    assert robustness.robustness([find_run("vta-wgan")], [named]).test_sets[0].classes == curves[0] != []
 
 
 def test_class_folders_are_classified_from_the_photo_alone(small, tmp_path):

@@ -139,6 +139,13 @@ def frequent_labels(photos: Sequence[Photo], least: int, without: int) -> list[s
     return sorted(label for label, count in counts.items() if least <= count <= len(photos) - without)
 
 
+def map_of_words(known: Sequence[Photo], asked: Sequence[Photo], classes: Sequence[str]) -> float:
+    """The mAP that the words of first captions give, with no pretrained model."""
+    labels, truth = (table_of(classes, [photo.labels for photo in split]) for split in (known, asked))
+    known_texts, asked_texts = ([photo.captions[0] for photo in split] for split in (known, asked))
+    return float(mean_average_precision(truth, scores_from_words(known_texts, labels, asked_texts)))
+
+
 def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None = None) -> EvaluationSet:
     captioned = with_class_text(dataset)
     unseen = captioned.without(trained_on, "val", "test")
@@ -184,10 +191,7 @@ def _choose_classes(test_set: EvaluationSet, labels: Collection[str]) -> str:
         return "the photos have no captions"
     if not classes:
         return f"no label is in training, on {MIN_POSITIVES} test photos and missing from {MIN_NEGATIVES}"
-    splits = test_set.train, test_set.test
-    known, truth = (table_of(classes, [photo.labels for photo in split]) for split in splits)
-    known_texts, asked_texts = ([photo.captions[0] for photo in split] for split in splits)
-    by_words = mean_average_precision(truth, scores_from_words(known_texts, known, asked_texts))
+    by_words = map_of_words(test_set.train, test_set.test, classes)
     if by_words >= ACED:
         return f"the captions give the class away, since counting their words alone scores {by_words:.1f} mAP"
     test_set.classes = classes

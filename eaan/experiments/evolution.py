@@ -98,6 +98,8 @@ def plan_study(
         for value in gene.values() if isinstance(gene, Choice) else ():
             encoders_of(settings.changed(**{name: value}))  # refuses an unknown encoder
     validation = Validation.of(datasets, settings.max_photos)
+    if not fitness and validation.captions_give_the_class() and not validation.held_out.why_no_retrieval():
+        fitness = "recall"
     fitness = validation.choose(fitness)
     if fitness == "spare-recall" and "max_photos" in genes:
         raise EaanError("The fitness spare-recall scores the photos beyond max_photos, which so cannot be a gene.")

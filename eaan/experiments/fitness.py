@@ -9,7 +9,15 @@ from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo, without_known
 from eaan.encoders.stacks import photo_stack
 from eaan.errors import EaanError
-from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures, frequent_labels, table_of
+from eaan.experiments.evaluation_set import (
+    ACED,
+    Details,
+    EvaluationSet,
+    Measures,
+    frequent_labels,
+    map_of_words,
+    table_of,
+)
 from eaan.experiments.measures import retrieval
 from eaan.experiments.methods import Method
 from eaan.metrics.classification import mean_average_precision
@@ -51,6 +59,11 @@ class Validation:
         if name.endswith("map"):
             return self.labelled
         return self.untrained if name == "spare-recall" else self.held_out
+
+    def captions_give_the_class(self) -> bool:
+        """Then mAP is at its ceiling for any settings."""
+        photos, classes = self.labelled.test, self.labelled.classes
+        return bool(classes) and map_of_words(photos[::2], photos[1::2], classes) >= ACED
 
     def choose(self, name: str | None) -> str:
         """Check a fitness by name. The default is mAP where there are labels, and recall elsewhere."""

@@ -37,6 +37,10 @@ def robustness(
         raise EaanError(f"There is no corruption named {unknown[0]!r}. Choose from {', '.join(CORRUPTIONS)}.")
     test_sets, scored = sets_for(runs, datasets, None), contenders(runs, "robustness")
     for test_set in test_sets:
+        if test_set.photo_classes and not test_set.classes:
+            test_set.classes = test_set.photo_classes
+            test_set.notes = [note for note in test_set.notes if not note.startswith("No classification")]
+            test_set.notes.append("The text gives the class away, so only the photo alone shows what the photo loses.")
         test_set.notes = [note for note in test_set.notes if not any(word in note for word in _NOT_MEASURED)]
         for done, (row, method) in enumerate(scored):
             progress("Scoring", done, len(scored))

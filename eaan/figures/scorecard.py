@@ -40,7 +40,7 @@ def score_table(results: Results, experiment: str, dataset: str) -> pd.DataFrame
         lines.append([measure_of(measure).title, *(cell(row, dataset, measure) for row in rows)])
         if measure_of(measure).better != "neither" and any(measure in own for own in gaps):
             lines.append(["", *(_said(own[measure]) if measure in own else "" for own in gaps)])
-    return pd.DataFrame(lines, columns=["Measure", f"{reference.name} (reference)", *(row.name for row in rows[1:])])
+    return pd.DataFrame(lines, columns=["Metric", f"{reference.name} (reference)", *(row.name for row in rows[1:])])
 
 
 def legend(results: Results) -> list[str]:

@@ -24,6 +24,7 @@ LIVE += [f"--set={change}" for change in ("max_photos=98", "batch=32", "corrupte
 GENE_SETS = {"default": "The paper's and training's", "paper": "The paper's five", "wide": "With the recipe's switches"}
 FITNESS = {
     "map": "Classification mAP",
+    "few-label-map": "Classification mAP with few labels",
     "noisy-map": "Classification mAP under noise",
     "recall": "Retrieval, first-caption hits",
     "match": "Matching accuracy",

@@ -104,7 +104,7 @@ def opened(
         if kind := recognise(_start(source)):
             raise EaanError(kind.refusal(name)) from None
         raise EaanError(f"{name} is not a photo in a known format ({', '.join(FORMATS)}).") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError, RuntimeError) as error:
         raise EaanError(f"{name} could not be read as a photo: {error}") from None
 
 

@@ -9,6 +9,7 @@ import shutil
 import tarfile
 import time
 import zipfile
+from itertools import chain, count
 
 import openpyxl
 import pyarrow
@@ -24,6 +25,7 @@ from eaan.errors import EaanError
 
 SECONDS = float(os.environ.get("EAAN_FUZZ_SECONDS", 0))  # of CPU time for each parser
 CASES = 25  # at least
+ONCE_FAILED = {"JSON": [851], "workbook": [530], "COCO": [532, 821], "tar": [102824], "photo": [100235]}  # seeds
 ODD_VALUES = [None, True, -1, 0, 1.5, 1e308, 10**400, float("nan"), "", " ", "\0", "\ud800", "..", "a.jpg", [], {}]
 ODD_VALUES += [[[]], [None], [{}], {"": {}}, ["a.jpg", 1], "x" * 30_000]
 ODD_BYTES = [b"", b"\0", b"\xff", b"\xff" * 4, b"9" * 5000, b"x" * 132_000, b"[" * 2000, b" " * 5000]
@@ -222,11 +224,12 @@ def read_all_of(root):
 @pytest.mark.parametrize("parser", PARSERS)
 def test_damaged_input_gives_a_dataset_or_a_message(make, monkeypatch, own_workspace, parser):
     monkeypatch.setattr(os, "fsync", lambda file: None)
-    start, seed = time.process_time(), 0
-    while seed < CASES or time.process_time() - start < SECONDS:
+    start, known = time.process_time(), ONCE_FAILED.get(parser, [])
+    for done, seed in enumerate(chain(known, count())):
+        if done >= CASES and time.process_time() - start > SECONDS:
+            break
         root = make({"a.jpg": 1, "b.jpg": 2, "im1.jpg": 3} | PARSERS[parser](random.Random(seed)))
         read_all_of(root)
         for folder in (root, own_workspace / "uploads", own_workspace / "unpacked"):
             shutil.rmtree(folder, ignore_errors=True)
-        seed += 1
-    print(f"{parser}: {seed:,} cases in {time.process_time() - start:.0f} CPU seconds")
+    print(f"{parser}: {done:,} cases in {time.process_time() - start:.0f} CPU seconds")

@@ -143,6 +143,12 @@ def test_an_unsupported_file_is_named_by_its_format(make, files, inside, named):
     assert "not found" not in str(refusal.value) and "no photo files" not in str(refusal.value)
 
 
+def test_a_yaml_leads_only_to_a_folder_that_has_its_photos(make):
+    make({"2.jpg": 2}, "other")
+    root = make({"1.jpg": 1, "1.txt": "0 0.5 0.5 0.2 0.2", "data.yaml": "path: ..\ntrain: images\nnames: [dog]"})
+    assert [photo.id for photo in read_dataset(root / "data.yaml").photos] == ["1.jpg"]
+
+
 def test_a_broken_yaml_is_named(make):
     root = make({"1.jpg": 1, "1.txt": "0 0.5 0.5 0.2 0.2", "data.yaml": "names:\n\t0: dog"})
     assert any("not valid YAML" in note for note in read_dataset(root).notes)

@@ -28,16 +28,17 @@ def is_settings(file: str) -> bool:
 
 
 def root_of(file: Path) -> Path:
-    """The folder that a `data.yaml` describes. Its paths are often another machine's, and then it is its own."""
-    settings, base = _yaml(file), file.parent
-    if isinstance(settings.get("path"), str) and os.path.isdir(base / settings["path"]):  # noqa: PTH112 (never raises)
-        base /= settings["path"]
-    base = base.resolve()
-    places = [(base / place).resolve() for place in _places(settings) if os.path.isdir(base / place)]  # noqa: PTH112
-    if all(place.is_relative_to(base) for place in places):
-        return base
-    holders = [place.parents[1] for place in places if len(place.parents) > 1]  # of `images/train` or `train/images`
-    return holders[0] if len(set(holders)) == 1 else base
+    """The folder that holds a `data.yaml`'s photos. Its paths are often another machine's, and then it is its own."""
+    settings, own = _yaml(file), file.parent.resolve()
+    stated = own / str(settings.get("path", ""))
+    places = [stated / place for place in _places(settings) if re.search(r"\w", place)]
+    places = [place.resolve() for place in places if os.path.exists(place)]  # noqa: PTH110 (never raises)
+    if not places:
+        return own
+    if all(stated.resolve() in place.parents for place in places):
+        return stated.resolve()
+    holders = {place.parent.parent for place in places if "images" in place.parts[-2:]}  # or `train/images`
+    return holders.pop() if len(holders) == 1 else own
 
 
 def read(folder: Folder) -> list[Entry]:

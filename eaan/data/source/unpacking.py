@@ -30,7 +30,7 @@ ADVICE = "Unpack it yourself and give the folder's path."
 ROWS = ".rows.jsonl"  # a Parquet file's rows, with the name of each photo in place of its bytes
 TARS = (".tar", ".tar.gz", ".tgz")
 _STAMP = ".unpacked-1"  # raise the number when files are unpacked otherwise
-_TAR_ERRORS = (tarfile.TarError, EOFError, zlib.error)
+_TAR_ERRORS = (tarfile.TarError, EOFError, zlib.error, ValueError)
 
 
 class Allowance:

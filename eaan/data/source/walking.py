@@ -55,8 +55,8 @@ def walk(
             skip(printable, "Its name is not UTF-8. Rename it.")
         elif entry.is_symlink() and not allows(entry.path):
             skip(name, "It is a link to a place outside the dataset's folder.")
-        elif entry.is_symlink() and not Path(entry.path).exists():
-            skip(name, "It is a link to a file that does not exist.")
+        elif entry.is_symlink() and not os.path.exists(entry.path):  # noqa: PTH110 (never raises)
+            skip(name, "It is a link to a file that does not exist, or is barred.")
         elif entry.is_file():
             yield name
         elif _is_folder(entry) and (real := Path(entry.path).resolve()) not in (path, *above) and not _is_ours(real):

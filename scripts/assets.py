@@ -1,10 +1,11 @@
-"""Bring `assets/` and `docs/results.md` up to date: `python -m scripts.assets DATA [STAGE ...]`.
+"""Bring `assets/` and `docs/results.md` up to date: `python -m scripts.assets DATA [STAGE ...] [--workers N]`.
 
-DATA holds the folders flickr8k, coco and coco-tagged, and near-misses.jsonl. Only what is out of date is made again:
-a table's rows carry their own recipes, and `assets/made.json` has a digest of what everything else was made from.
-Work is kept in the workspace, under `assets-work`, and every stage resumes.
+DATA holds the folders flickr8k, coco, coco-tagged and mirflickr, and near-misses.jsonl. Only what is out of date is
+made again: a table's rows carry their own recipes, and `assets/made.json` has a digest of what everything else was
+made from. Work is kept in the workspace, under `assets-work`, and every stage resumes.
 """
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -13,9 +14,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from eaan.baselines import BASELINES
 from eaan.data.dataset import Dataset
 from eaan.data.reading import read_dataset
-from eaan.experiments import ablation
 from eaan.experiments.runner import RunSpec
 from eaan.experiments.tables import SETUP
 from eaan.experiments.versions import VERSIONS
@@ -26,7 +27,7 @@ from eaan.training.calibration import calibrate
 from eaan.training.selection import choose_photos, record_photos
 from eaan.workspace import registry, studies
 from eaan.workspace.outcomes import OUTCOMES
-from eaan.workspace.results import RESULTS, SCORED_GALLERY
+from eaan.workspace.results import RESULTS, SCORED_GALLERY, Results
 from eaan.workspace.runs import CONFIG, PHOTOS, WEIGHTS, PhotoRecord, RunConfig, find_run, open_run
 from scripts import gallery_assets, results_doc, scored_gallery
 
@@ -36,13 +37,21 @@ STEPS = 300
 RELEASED = "vta-wgan"  # users' galleries name its weights, so they are never replaced
 KEPT = (RELEASED, "sm", "vta", "vta-gan")  # nor are the others', while their recipes stay as released
 PUBLISHED = "as-published"  # the ablations train it, and its first seed is shipped
-UNSHIPPED = ("siglip",)  # parts of the ablations
+COCO_PARTS = "table4 published corrupted repairs baselines controls sweeps tuning damage doubt survey".split()
+MIRFLICKR_PARTS = "social baselines controls social-parts published social-corrupted published-corrupted".split()
+PAPER_BASELINES = [name for name in BASELINES if name != "linear-cca"]
+RESNET = "timm:resnet50.a1_in1k"
 DEFAULT = {"steps": 120, "max_photos": 2400, "max_captions": 2}
 STUDIES = {
     "recorded": "--genes=wide --fitness=map --population=8 --generations=6 --steps=100",
     "recorded-paper": "--genes=paper --fitness=noisy-map --population=6 --generations=3 --steps=60",
+    "recorded-social": "--genes=social --fitness=few-label-map --population=8 --generations=4",
 }
-DISCLOSURES = {"recorded": "Two other designs of this search were tried on the same photos first, and did not climb."}
+DISCLOSURES = {
+    "recorded": "Two other designs of this search were tried on the same photos first, and did not climb.",
+    "recorded-social": "The unchanged settings were set by hand on this dataset's validation photos and on COCO's.",
+}
+SOCIAL_TERMS = "Trained on MIRFLICKR, which is for research."
 TERMS = "Trained on Flickr8k, which is for non-commercial research and education."
 
 
@@ -78,23 +87,29 @@ def _options(changes: dict[str, int]) -> list[str]:
     return [f"--set={name}={value}" for name, value in changes.items()]
 
 
+def _each(option: str, values: Sequence[str]) -> list[str]:
+    return [f"--{option}={value}" for value in values]
+
+
 def _ablated_run(variant: str) -> Path:
     spec = RunSpec(variant=variant, settings=variant_settings(variant, steps=STEPS))
     return WORK / "ablations" / "runs" / spec.run_name
 
 
 class Stages:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, workers: int = 2) -> None:
+        self.folder, self.workers, self.tagged = folder, f"--workers={workers}", folder / "mirflickr"
         self.data = [folder / name for name in ("flickr8k", "coco", "coco-tagged")]
 
     @cached_property
     def datasets(self) -> list[Dataset]:
         return [read_dataset(folder) for folder in self.data]
 
-    def once(self, name: str, inputs: Sequence[object], make: Callable[[Path], None]) -> None:
+    def once(
+        self, name: str, inputs: Sequence[object], make: Callable[[Path], None], datasets: Sequence[Dataset] = ()
+    ) -> None:
         """Call `make` with a work folder, unless what is shipped was made from the same inputs and data."""
-        key = digest([*inputs, *(data.fingerprint for data in self.datasets)])
+        key = digest([*inputs, *(data.fingerprint for data in datasets or self.datasets)])
         if MADE.exists() and Made.read(MADE).digests.get(name) == key:
             return
         make(WORK / key / name)
@@ -107,7 +122,7 @@ class Stages:
         shipped, work = ASSETS / "results" / name, WORK / name
         if (shipped / SETUP).exists() and not work.exists():
             copy(shipped, work, RESULTS, SETUP)
-        eaan(*arguments, "--out", work, "--workers=2")
+        eaan(*arguments, "--out", work, self.workers)
         ship(work, "results", name, RESULTS, SETUP)
 
     def scores(self, name: str, runs: Sequence[str], *arguments: str | Path) -> None:
@@ -123,14 +138,34 @@ class Stages:
         boxes = [file_digest(scored_gallery.BOXES)] if name == SCORED_GALLERY else []
         self.once(name, [VERSIONS["features"], VERSIONS["scoring"], scored, options, *boxes], make)
 
-    def calibration(self, name: str, count: int) -> None:
-        run = find_run(name)
+    def calibration(self, name: str, datasets: Sequence[Dataset]) -> None:
+        run, keyed_on = find_run(name), datasets if name == "social" else self.datasets
         inputs = [VERSIONS["features"], VERSIONS["calibration"], run.digest]
-        self.once(f"{name}, calibrated", inputs, lambda out: calibrate(run, self.datasets[:count]))
+        self.once(f"{name}, calibrated", inputs, lambda out: calibrate(run, datasets), keyed_on)
+
+    def _coco_table(self, *options: str | Path) -> None:
+        self.table("ablations", "ablate", *self.data, *options, f"--steps={STEPS}", "--probe-photos=1000")
 
     def ablations(self) -> None:
-        parts = [f"--part={part}" for part in ablation.PARTS if part not in UNSHIPPED]
-        self.table("ablations", "ablate", *self.data, *parts, f"--steps={STEPS}", "--probe-photos=1000")
+        self._coco_table(*_each("part", COCO_PARTS))
+
+    def social_on_coco(self) -> None:
+        self._coco_table("--part=social", "--junk-from", self.tagged)
+
+    def mirflickr(self) -> None:
+        self.table("mirflickr", "ablate", self.tagged, *_each("part", MIRFLICKR_PARTS))
+
+    def mirflickr_resnet(self) -> None:
+        """The nearest to the paper's own experiment, with the baseline that classifies best on the small encoders."""
+        rows = [row for row in Results.read(WORK / "mirflickr" / RESULTS).rows if row.id in PAPER_BASELINES]
+        best = max(rows, key=lambda row: row.scores["mirflickr"]["mAP"].value)
+        methods = _each("method", [best.id, PUBLISHED, "mean-parts", "photo-features", "concatenated", "social"])
+        self.table("mirflickr-resnet", "ablate", self.tagged, *methods, f"--set=photo_encoder={RESNET}")
+
+    def mirflickr_noisy_data(self) -> None:
+        methods = ["social", "social-sm", PUBLISHED, "aan", *PAPER_BASELINES, "photo-features", "concatenated"]
+        options: list[str | Path] = [*_each("method", methods), "--tuned-in", WORK / "mirflickr"]
+        self.table("mirflickr-noisy-data", "robustness", self.tagged, "--retrain", *options)
 
     def runs(self) -> None:
         trained_run = _ablated_run(PUBLISHED)
@@ -139,7 +174,7 @@ class Stages:
         for name in (*KEPT, PUBLISHED):
             file = ASSETS / "runs" / name / CONFIG
             RunConfig.read(file).model_copy(update={"format": 2, "terms": [TERMS]}).write(file)
-            self.calibration(name, 3)
+            self.calibration(name, self.datasets)
         trained, _ = choose_photos(self.datasets, variant_settings(RELEASED))
         record_photos(self.datasets, trained).write(ASSETS / "runs" / RELEASED / PHOTOS)  # as photos are known today
         for name in (*KEPT[1:], PUBLISHED):
@@ -153,7 +188,7 @@ class Stages:
 
         spec, parent = RunSpec(settings=variant_settings("default", **DEFAULT)), find_run(RELEASED)
         self.once("default", [spec.training_key, parent.digest, parent.vocabulary], make)
-        self.calibration("default", 2)
+        self.calibration("default", self.datasets[:2])
 
     def evaluation(self) -> None:
         options = "--probe-photos=1000", "--parts", "--near-misses", self.folder / "near-misses.jsonl"
@@ -171,30 +206,49 @@ class Stages:
         self.scores("robustness", runs, "robustness", self.data[1])
 
     def noisy_data(self) -> None:
-        self.table("noisy-data", "robustness", *self.data, "--retrain", "--steps=100", "--set=max_photos=2000")
+        methods = _each("method", ["sm", "vta", RELEASED, "concatenated"])
+        self.table(
+            "noisy-data", "robustness", *self.data, "--retrain", *methods, "--steps=100", "--set=max_photos=2000"
+        )
 
-    def study(self, name: str, variant: str, with_winner: bool) -> None:
-        options = [f"--variant={variant}", *STUDIES[name].split(), "--set=max_photos=3000", "--compare"]
+    def study(
+        self, name: str, variant: str, tagged: bool = False, ship_winner: Callable[[Path], None] | None = None
+    ) -> None:
+        sample = [] if tagged else ["--set=max_photos=3000"]
+        options = [f"--variant={variant}", *STUDIES[name].split(), *sample, "--compare"]
 
         def make(out: Path) -> None:
-            eaan("evolve", *self.data, *options, "--out", out, "--workers=2")
+            eaan("evolve", *([self.tagged] if tagged else self.data), *options, "--out", out, self.workers)
             made = studies.Study.read(out / studies.STUDY)
             made.model_copy(update={"disclosure": DISCLOSURES.get(name, "")}).write(out / studies.STUDY)
             ship(out, "studies", name, studies.STUDY, studies.JOURNAL, studies.COMPARISON)
-            if with_winner:
-                winner = f"winners/{made.winner}"
-                copy(out, ASSETS / "studies" / name, f"{winner}/[!.]*")
-                without_splits(ASSETS / "studies" / name / winner)
+            if ship_winner:
+                ship_winner(out / "winners" / str(made.winner))
 
         training = RunSpec(settings=variant_settings(variant)).training_key
-        self.once(name, [VERSIONS["evolution"], VERSIONS["scoring"], training, options], make)
+        inputs = [VERSIONS["evolution"], VERSIONS["scoring"], training, options]
+        self.once(name, inputs, make, [read_dataset(self.tagged)] if tagged else ())
 
     def paper_study(self) -> None:
         """Its winner ships as `variants.EVOLVED_GENES`, and a test compares the two."""
-        self.study("recorded-paper", "published-hand-set", with_winner=False)
+        self.study("recorded-paper", "published-hand-set")
 
     def wide_study(self) -> None:
-        self.study("recorded", RELEASED, with_winner=True)
+        def ship_winner(run: Path) -> None:
+            copy(run, target := ASSETS / "studies" / "recorded" / "winners" / run.name, "[!.]*")
+            without_splits(target)
+
+        self.study("recorded", RELEASED, ship_winner=ship_winner)
+
+    def social_study(self) -> None:
+        """Its winner ships as the run `social`."""
+        self.study("recorded-social", "social", True, lambda run: ship(run, "runs", "social", "[!.]*"))
+
+    def social(self) -> None:
+        run = ASSETS / "runs" / "social"
+        RunConfig.read(run / CONFIG).model_copy(update={"terms": [SOCIAL_TERMS]}).write(run / CONFIG)
+        without_splits(run)
+        self.calibration("social", [read_dataset(self.tagged)])
 
     def gallery(self) -> None:
         gallery_assets.build()
@@ -203,11 +257,19 @@ class Stages:
         results_doc.write()
 
 
-STAGES = "default paper_study ablations runs evaluation examples robustness noisy_data wide_study gallery docs".split()
+STAGES = (
+    "default paper_study ablations runs evaluation examples robustness noisy_data wide_study "
+    "social_on_coco mirflickr mirflickr_resnet mirflickr_noisy_data social_study social gallery docs"
+).split()
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not sys.argv[1] or not set(sys.argv[2:]) <= set(STAGES):
-        sys.exit(f"{__doc__}\nStages: {', '.join(STAGES)}")
-    stages = Stages(Path(sys.argv[1]).resolve())
-    for stage in sys.argv[2:] or STAGES:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Stages: {', '.join(STAGES)}")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("stages", nargs="*")
+    parser.add_argument("--workers", type=int, default=2)
+    asked = parser.parse_args()
+    if asked.data == Path() or not set(asked.stages) <= set(STAGES):
+        parser.error(f"give the data's folder, and any of: {', '.join(STAGES)}")
+    stages = Stages(asked.data.resolve(), asked.workers)
+    for stage in asked.stages or STAGES:
         getattr(stages, stage)()

@@ -202,10 +202,17 @@ def test_a_control_leaves_the_run_that_another_worker_is_training(small, quick, 
 
 
 def test_figure_4_retrains_for_each_share(cli, tiny, tmp_path):
-    results = Results.model_validate(cli("robustness", tiny, "--retrain", "--out", tmp_path, *QUICK, "--json"))
-    rows = [row for row in results.rows if row.name == "VTA" and row.group.endswith("50")]
+    command = "robustness", tiny, "--retrain", "--method=social", "--method=linear-cca", *QUICK, "--json"
+    results = Results.model_validate(cli(*command, "--out", tmp_path / "first"))
+    rows = [row for row in results.rows_of("noise-50") if row.id == "social"]
     assert [row.x for row in rows] == [0, 33, 67, 100]
     assert len({row.weights[0] for row in rows}) == 4
+    clean, *_, noisy = (row.scores for row in results.rows_of("noise-50") if row.id == "linear-cca")
+    assert clean != noisy
+    assert len(list((tmp_path / "first" / "units").glob("choice-*"))) == 1  # tuned once, on clean photos
+
+    cli(*command[:3], *command[4:], "--out", tmp_path / "second", "--tuned-in", tmp_path / "first")
+    assert not list((tmp_path / "second" / "units").glob("choice-*"))
 
 
 def test_robustness_curves(cli, tiny, tmp_path):

@@ -114,7 +114,8 @@ def test_padding_gets_no_attention_and_changes_nothing(variant):
     short = Encoded(texts.pooled[1:2], texts.tokens[1:2, :2], texts.mask[1:2, :2])
     alone = Fused(network, photos.take([1]), short)
     assert (fused.words[~texts.mask] == 0).all()
-    torch.testing.assert_close(fused.words.sum(1), torch.ones(3))
+    if network.settings.attention != "slot":
+        torch.testing.assert_close(fused.words.sum(1), torch.ones(3))
     torch.testing.assert_close(fused.regions.sum(1), torch.ones(3))
     torch.testing.assert_close(fused.vector[1:2], alone.vector)
     torch.testing.assert_close(fused.evidence[1:2], alone.evidence, atol=1e-4, rtol=0)

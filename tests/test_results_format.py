@@ -72,4 +72,5 @@ def test_the_shipped_rows_have_todays_keys():
     setup = Setup.read(folder / SETUP)
     plan = [one for part in ablation.PARTS.values() for one in part(ablation.Planner(setup.changes, 3))]
     planned = {one.row.place: [setup.recipe(spec) for spec in one.specs] for one in plan}
-    assert [row.place for row in Results.read(folder / RESULTS).rows if row.recipes != planned[row.place]] == []
+    rows = [row for row in Results.read(folder / RESULTS).rows if row.experiment != "junk-tags"]  # keyed on those tags
+    assert [row.place for row in rows if row.recipes != planned[row.place]] == []

@@ -82,6 +82,7 @@ def ablate(
     seeds: int = 3,
     settings: Mapping[str, Any] | None = None,
     probe_photos: int | None = None,
+    junk_from: str | Path | None = None,
     workers: int = 1,
     ray_address: str | None = None,
     progress: Progress = quiet,
@@ -90,13 +91,16 @@ def ablate(
 
     A method is a variant, a baseline, a fusion's `.py` file or a file of vectors. With neither methods nor parts,
     it makes the paper's tables. `settings` changes those of every row.
+
+    `junk_from` is a dataset of tag lists. It adds rows whose captions are mixed with those tags.
     """
     if seeds < 1 or workers < 1:
         raise EaanError("It takes at least one seed and one worker.")
     out, names, changes = Path(out).expanduser(), list(map(str, several(methods))), pinned(dict(settings or {}))
     Settings().changed(**changes)  # refuses a bad one before the data is read
-    chosen = several(parts) if parts or names else ablation.USUAL_PARTS
+    chosen = several(parts) if parts or names or junk_from else ablation.USUAL_PARTS
     datasets, pool = datasets_of(data, progress), Workers(workers, ray_address)
-    results = ablation.ablate(datasets, out, chosen, seeds, changes, probe_photos, pool, progress, names)
+    tagged = datasets_of(junk_from, progress)[0] if junk_from else None
+    results = ablation.ablate(datasets, out, chosen, seeds, changes, probe_photos, pool, progress, names, tagged)
     registry.remember("results", out)
     return DrawnResults(**dict(results))

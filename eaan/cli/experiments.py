@@ -73,6 +73,7 @@ def ablate(
     steps: shared.Steps = None,
     changes: shared.Changes = None,
     probe_photos: ProbePhotos = None,
+    junk_from: Annotated[Path | None, typer.Option(help="Add rows whose captions gain tags of this dataset.")] = None,
     workers: shared.Processes = 1,
     ray_address: shared.RayAddress = None,
     as_json: shared.Json = False,
@@ -90,6 +91,7 @@ def ablate(
             seeds=seeds,
             settings=changes_of(changes, steps),
             probe_photos=probe_photos,
+            junk_from=junk_from,
             workers=workers,
             ray_address=ray_address,
             progress=progress,
@@ -105,6 +107,14 @@ def robustness(
     retrain: Annotated[
         bool, typer.Option("--retrain", help="Figure 4: retrain on noisy data, in place of the curves.")
     ] = False,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="With --retrain: a variant, a baseline or frozen features; repeat for more."),
+    ] = None,
+    tuned_in: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="With --retrain: an ablation's folder, whose baselines' settings are reused."),
+    ] = None,
     seeds: Seeds = 1,
     steps: shared.Steps = None,
     changes: shared.Changes = None,
@@ -120,8 +130,11 @@ def robustness(
     from eaan.files import require_free
     from eaan.workspace.runs import run_to_use
 
-    if (run or corruption) if retrain else (steps or changes or seeds > 1):
-        raise EaanError("--run and --corruption are for the curves; --seeds, --steps and --set are for --retrain.")
+    if (run or corruption) if retrain else (steps or changes or seeds > 1 or method or tuned_in):
+        raise EaanError(
+            "--run and --corruption are for the curves; --method, --tuned-in, --seeds, --steps and --set are for "
+            "--retrain."
+        )
     if retrain:
         out, runs = out or _dated_folder("noisy-data"), []
         require_free(out, "ablation")
@@ -130,9 +143,9 @@ def robustness(
         out = _new_results(out, "robustness", overwrite)
     with job("robustness", out, data, [one.folder for one in runs]) as progress:
         if retrain:
-            pool = cluster.Workers(workers)
+            pool, methods = cluster.Workers(workers), method or ablation.FIGURE_4
             results = ablation.noisy_data(
-                read_all(data, progress), out, seeds, changes_of(changes, steps), pool, progress
+                read_all(data, progress), out, seeds, changes_of(changes, steps), pool, progress, methods, tuned_in
             )
         else:
             results = curves.robustness(runs, read_all(data, progress), corruption or CORRUPTIONS, progress)

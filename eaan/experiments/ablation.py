@@ -10,6 +10,7 @@ from typing import Any
 from eaan.baselines import BASELINES, SURVEY_BASELINES
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset
+from eaan.data.junk_tags import JunkTags
 from eaan.errors import EaanError
 from eaan.experiments.cluster import Workers
 from eaan.experiments.runner import RunSpec
@@ -25,6 +26,16 @@ from eaan.workspace.results import Results, Row
 CORRUPTED = Noise(deviation=50, share=1)
 TABLE_IV = ("sm", "vta", "vta-gan", "vta-wgan")
 TABLE_IV_PUBLISHED = ("published-sm", "published-vta", "published-vta-gan", "as-published")
+SOCIAL_PARTS: dict[str, tuple[str, dict[str, Any]]] = {  # by the row's id: its variant, and what it changes there
+    "social-even-gates": ("social-even-gates", {}),
+    "social-vta": ("social-vta", {}),
+    "social-vta-gan": ("social-vta-gan", {}),
+    "social-paper-sigma": ("social", {"sigma": 0.3}),
+    "social-free": ("social-vta", {"residual_weight": 0.2}),
+    "social-free-paper-sigma": ("social", {"residual_weight": 0.2, "sigma": 0.3}),
+}
+FIGURE_4 = ("social-sm", "social-vta", "social", "concatenated")
+INPUTS = ("photo-features", "text-features", "concatenated")
 REPAIRS = (
     "vta-wgan",
     "regions-only",
@@ -100,11 +111,43 @@ def published(plan: Planner) -> Iterator[Planned]:
     yield plan.row("published-inputs", "vta-wgan", 1, method="mean-parts")
 
 
-def corrupted(plan: Planner) -> Iterator[Planned]:
+def _corrupted(plan: Planner, experiment: str, variant: str, seeds: int | None = None, **row: Any) -> Planned:
     about = f"Model and probe retrained with noise of deviation {CORRUPTED.deviation:g} in every photo."
-    for experiment, variants in (("table4-corrupted", TABLE_IV), ("table4-published-corrupted", TABLE_IV_PUBLISHED)):
-        for variant in variants:
-            yield plan.row(experiment, variant, about=about, noise=CORRUPTED, scoring="classification")
+    return plan.row(experiment, variant, seeds, about=about, noise=CORRUPTED, scoring="classification", **row)
+
+
+def corrupted(plan: Planner) -> Iterator[Planned]:
+    yield from (_corrupted(plan, "table4-corrupted", variant) for variant in TABLE_IV)
+    yield from published_corrupted(plan)
+
+
+def published_corrupted(plan: Planner) -> Iterator[Planned]:
+    return (_corrupted(plan, "table4-published-corrupted", variant) for variant in TABLE_IV_PUBLISHED)
+
+
+def social(plan: Planner) -> Iterator[Planned]:
+    yield plan.row("table4-social", "social-sm")
+    yield from (plan.row(experiment, "social") for experiment in ("table4-social", "baselines", "controls"))
+
+
+def social_parts(plan: Planner) -> Iterator[Planned]:
+    for row_id, (variant, changes) in SOCIAL_PARTS.items():
+        yield plan.row("table4-social", variant, row_id=row_id, settings=changes)
+    yield plan.row("table4-social", "social", method="untrained", row_id="social-start")
+
+
+def social_corrupted(plan: Planner) -> Iterator[Planned]:
+    row = partial(_corrupted, plan, "table4-social-corrupted")
+    yield from map(row, ("social-sm", "social"))
+    yield from (row(variant, row_id=row_id, settings=changes) for row_id, (variant, changes) in SOCIAL_PARTS.items())
+    yield from (row("vta-wgan", 1, method=method) for method in ("photo-features", "concatenated"))
+
+
+def junk_tags(plan: Planner, junk: JunkTags) -> Iterator[Planned]:
+    about = f"Trained on clean captions. The probe's captions each gain {junk.count} tags of other photos."
+    row = partial(plan.row, "junk-tags", about=about, junk=junk, scoring="classification")
+    yield from map(row, ("social-sm", "social"))
+    yield row("vta-wgan", 1, method="concatenated")
 
 
 def repairs(plan: Planner) -> Iterator[Planned]:
@@ -120,7 +163,7 @@ def baselines(plan: Planner) -> Iterator[Planned]:
 
 def controls(plan: Planner) -> Iterator[Planned]:
     yield plan.row("controls", "vta-wgan")
-    for method in ("photo-features", "text-features", "concatenated"):
+    for method in INPUTS:
         yield plan.row("controls", "vta-wgan", 1, method=method)
     yield plan.row("controls", "vta-wgan", 1, method="untrained", row_id="warm-start")
     yield plan.row("controls", "cold-start", 1, method="untrained")
@@ -167,6 +210,10 @@ PARTS: dict[str, Callable[[Planner], Iterator[Planned]]] = {
     "table4": table_iv,
     "published": published,
     "corrupted": corrupted,
+    "published-corrupted": published_corrupted,
+    "social": social,
+    "social-parts": social_parts,
+    "social-corrupted": social_corrupted,
     "repairs": repairs,
     "baselines": baselines,
     "controls": controls,
@@ -177,7 +224,7 @@ PARTS: dict[str, Callable[[Planner], Iterator[Planned]]] = {
     "doubt": doubt,
     "survey": survey,
 }
-USUAL_PARTS = tuple(part for part in PARTS if part not in ("damage", "doubt", "survey"))  # not the paper's
+USUAL_PARTS = tuple("table4 published corrupted social repairs baselines controls siglip sweeps tuning".split())
 
 
 def named_method(plan: Planner, name: str) -> Planned:
@@ -190,15 +237,22 @@ def named_method(plan: Planner, name: str) -> Planned:
     if file.suffix.lower() in VECTOR_SUFFIXES:
         row_id, about = f"vectors:{file.name}", about_vectors(file)
         return plan.row("named", "vta-wgan", 1, method="vectors", row_id=row_id, about=about, vectors=file.resolve())
+    return _by_name(plan, "named", name)
+
+
+def _by_name(plan: Planner, experiment: str, name: str, **row: Any) -> Planned:
+    """A variant, a baseline, or frozen features."""
     if canonical(name) in VARIANTS:
-        return plan.row("named", canonical(name))
+        return plan.row(experiment, canonical(name), **row)
+    if name in (*INPUTS, "mean-parts"):
+        return plan.row(experiment, "vta-wgan", 1, method=name, **row)
     for baseline in BASELINES | SURVEY_BASELINES:
         if canonical(name) in (baseline, canonical(METHODS[baseline].title)):
-            return plan.row("named", "vta-wgan", method=baseline)
+            return plan.row(experiment, "vta-wgan", method=baseline, **row)
     raise EaanError(
         f"There is no method named {name!r}. Give a fusion's .py file, "
         f"a {' or '.join(VECTOR_SUFFIXES)} file of vectors, "
-        f"or one of: {', '.join([*VARIANTS, *BASELINES, *SURVEY_BASELINES])}."
+        f"or one of: {', '.join([*VARIANTS, *BASELINES, *SURVEY_BASELINES, *INPUTS, 'mean-parts'])}."
     )
 
 
@@ -212,6 +266,7 @@ def ablate(
     workers: Workers | None = None,
     progress: Progress = quiet,
     methods: Sequence[str] = (),
+    junk_from: Dataset | None = None,
 ) -> Results:
     if unknown := [part for part in parts if part not in PARTS]:
         raise EaanError(f"There is no part named {unknown[0]!r}. Choose from {', '.join(PARTS)}.")
@@ -222,6 +277,8 @@ def ablate(
     if twice := [title for title in titles if titles.count(title) > 1]:
         raise EaanError(f"Two methods are named {twice[0]}. Leave one out, or rename its file.")
     plan += named
+    if junk_from:
+        plan += junk_tags(planner, JunkTags.of(junk_from))
     if not any(data.label_counts for data in datasets):  # those rows have only a classification score
         plan = [row for row in plan if row.specs[0].scoring not in ("classification", "damage")]
     data = {data.name: data.fingerprint for data in datasets}
@@ -236,6 +293,8 @@ def noisy_data(
     changes: dict[str, Any] | None = None,
     workers: Workers | None = None,
     progress: Progress = quiet,
+    methods: Sequence[str] = FIGURE_4,
+    tuned_in: Path | None = None,
 ) -> Results:
     """Figure 4: mAP against the share of noisy photos, with the model and the probe retrained each time."""
     if not any(data.label_counts for data in datasets):
@@ -246,8 +305,9 @@ def noisy_data(
             experiment = f"noise-{deviation}"
             common: dict[str, Any] = {"x": round(100 * share), "scoring": "classification"}
             common["noise"] = Noise(deviation=deviation, share=share) if share else None
-            plan += [planner.row(experiment, variant, **common) for variant in ("sm", "vta", "vta-wgan")]
-            plan.append(planner.row(experiment, "vta-wgan", 1, method="concatenated", **common))
+            plan += [_by_name(planner, experiment, name, **common) for name in dict.fromkeys(methods)]
+    if unable := [one.row.name for one in plan if one.specs[0].method in SURVEY_BASELINES]:
+        raise EaanError(f"{unable[0]} cannot be retrained on noisy photos. Of the baselines, the paper's can.")
     data = {data.name: data.fingerprint for data in datasets}
     setup = Setup(kind="noisy data", data=data, changes=planner.changes, probe_photos=None)
-    return fill_table(plan, datasets, setup, out, workers or Workers(), progress)
+    return fill_table(plan, datasets, setup, out, workers or Workers(), progress, tuned_in)

@@ -10,6 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from eaan.baselines.base import Baseline, Embed, PooledPairs
+from eaan.data.corruptions import Noise
 from eaan.data.dataset import Photo
 from eaan.device import CPU
 from eaan.encoders.spec import Encoders
@@ -72,9 +73,9 @@ def anchor_alone(run: Run) -> Method:
 class PooledFeatures:
     """Pooled vectors, standardised on the training pairs. A missing modality is zeros."""
 
-    def __init__(self, encoders: Encoders, train: Sequence[Photo]) -> None:
+    def __init__(self, encoders: Encoders, train: Sequence[Photo], noise: Noise | None = None) -> None:
         captions = [photo.captions[: 1 if encoders.anchor else None] for photo in train]  # an anchor reads slowly
-        photo = photo_stack(encoders, train).pooled().numpy()
+        photo = photo_stack(encoders, train, damage=noise.damage(train) if noise else None).pooled().numpy()
         text = text_stack(encoders, [text for some in captions for text in some]).pooled().numpy()
         self.encoders = encoders
         self.scales = [

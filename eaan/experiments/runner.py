@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, field_validator
 from eaan.baselines import BASELINES, SURVEY_BASELINES
 from eaan.data.corruptions import Noise
 from eaan.data.dataset import Dataset, Photo
+from eaan.data.junk_tags import JunkTags
 from eaan.encoders.spec import Encoders
 from eaan.experiments import methods, survey
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
@@ -43,6 +44,7 @@ class RunSpec(BaseModel):
     settings: Settings
     seed: int = 0
     noise: Noise | None = None
+    junk: JunkTags | None = None  # in the captions that the probes learn from and are tested on, but not in training
     scoring: Literal["all", "classification", "validation", "damage"] = "all"  # the last two never read test photos
     vectors: Path | None = None  # computed elsewhere, and scored in place of any method
     versions: dict[str, int] = Field(default_factory=VERSIONS.copy)
@@ -53,6 +55,11 @@ class RunSpec(BaseModel):
         if method not in (*TRAINED, *TUNED, *CONTROLS, "vectors"):
             raise ValueError(f"there is no method {method!r}")
         return method
+
+    @property
+    def keeps_run(self) -> bool:
+        """Only the main rows' runs are worth their disk space. Junk tags are tried on those same runs."""
+        return self.scoring == "all" or self.junk is not None
 
     @cached_property
     def _inputs(self) -> list[object]:
@@ -83,6 +90,8 @@ class RunSpec(BaseModel):
             made = [self.training_key]
         if self.method in _OF_THE_DEFAULT:
             made.append(find_run("default").digest)
+        if self.junk:
+            made.append(self.junk.model_dump())
         return digest([self.method, self.variant, self.seed, self.scoring, made, self.versions["scoring"]])
 
 
@@ -102,6 +111,7 @@ class Runner:
     out: Path
     made_by: Provenance
     run_names: Mapping[str, str] = field(default_factory=dict)  # of stored runs that go by another name than today's
+    tuned_in: Path | None = None  # the folder whose choices of settings are used, if not `out`
 
     def file(self, spec: RunSpec) -> Path:
         return self.out / "units" / f"{spec.key}.json"
@@ -116,7 +126,7 @@ class Runner:
             }
         except Diverged as error:
             outcome.note = f"Seed {spec.seed}: {error}"
-        if spec.method == "network" and spec.scoring != "all":  # only the main rows' runs are worth their disk space
+        if spec.method == "network" and not spec.keeps_run:
             discard(self._folder(spec))
         outcome.write(self.file(spec))
 
@@ -125,15 +135,17 @@ class Runner:
             vectors = Vectors(spec.vectors, self.datasets)
             return {one.name: vectors.measure(one) for one in self.test_sets}
         if spec.method in TUNED:
-            first = RunSpec(**dict(spec) | {"seed": 0})
-            choice_file = self.out / "units" / f"choice-{first.key}.json"
+            first = RunSpec(**dict(spec) | {"seed": 0, "noise": None, "scoring": "all"})
+            choice_file = Path("units", f"choice-{first.key}.json")
+            elsewhere = self.tuned_in and (self.tuned_in / choice_file).exists()
+            choice_file = (self.tuned_in if self.tuned_in and elsewhere else self.out) / choice_file
             scores, outcome.note = tuned(spec, self.datasets, self.test_sets, choice_file)
             return scores
         return score(spec, self.build(spec, outcome), self.datasets, self.test_sets, self._folder(spec))
 
     def _folder(self, spec: RunSpec) -> Path:
         name = self.run_names.get(spec.run_name, spec.run_name)
-        return self.out / ("runs" if spec.scoring == "all" else "scratch") / name
+        return self.out / ("runs" if spec.keeps_run else "scratch") / name
 
     def build(self, spec: RunSpec, outcome: Outcome) -> Method:
         if spec.method in TRAINED:
@@ -158,7 +170,14 @@ def score(
             figures["critic distance above zero, % of training"] = 100 * float(np.mean(np.greater(distances, 0)))
         plain = {name: np.array([value]) for name, value in figures.items()}
         return {"validation": validation.measures(names, method) | plain}
+    return _on_test_photos(spec, method, test_sets)
+
+
+def _on_test_photos(spec: RunSpec, method: Method, test_sets: Sequence[EvaluationSet]) -> dict[str, Measures]:
     test_sets = [replace(one, noise=spec.noise) for one in test_sets]
+    if spec.junk:
+        add = spec.junk.added_to
+        test_sets = [replace(one, train=add(one.train), val=add(one.val), test=add(one.test)) for one in test_sets]
     if spec.scoring == "classification":
         return {one.name: classification(one, embed_splits(method, one), Details()) for one in test_sets if one.classes}
     return {one.name: measure(method, one) for one in test_sets}
@@ -202,23 +221,30 @@ def tuned(
     """The method's scores at the settings that seed 0 chose, and a note of the choice.
 
     The paper's baselines get one choice for classification and another for retrieval. A survey's row is one model.
+    Settings are chosen on clean photos, whatever the noise.
     """
     apart, validation = spec.method in BASELINES, Validation.of(datasets)
     goals = goals_of(validation, apart)
-    pooled = PooledFeatures(*_trained_with(spec, datasets)) if apart else None
 
     @cache
-    def fit(seed: int, **point: float) -> survey.Fit:
-        if pooled:
-            return survey.Fit(methods.fitted(BASELINES[spec.method], pooled, spec.settings.dim, point, seed), 0, 0)
+    def pooled(noisy: bool) -> PooledFeatures:
+        return PooledFeatures(*_trained_with(spec, datasets), spec.noise if noisy else None)
+
+    @cache
+    def fit(seed: int, noisy: bool, **point: float) -> survey.Fit:
+        if apart:
+            baseline = BASELINES[spec.method]
+            return survey.Fit(methods.fitted(baseline, pooled(noisy), spec.settings.dim, point, seed), 0, 0)
         return survey.fit_at(spec.method, spec.settings, point, datasets, seed)
 
     if not choice_file.exists():
-        tune(survey.ladders_of(spec.method), lambda point: fit(0, **point).method, validation, goals).write(choice_file)
+        ladders = survey.ladders_of(spec.method)
+        tune(ladders, lambda point: fit(0, False, **point).method, validation, goals).write(choice_file)
     choice = Choice.read(choice_file)
-    fits = [fit(spec.seed, **point) for point in choice.points]
+    points = choice.points if spec.scoring == "all" else choice.points[:1]
+    fits = [fit(spec.seed, bool(spec.noise), **point) for point in points]
     method = replace(fits[0].method, towers=fits[-1].method.towers)
     if apart:
-        return {one.name: measure(method, one) for one in test_sets}, choice.note
+        return _on_test_photos(spec, method, test_sets), choice.note
     scores = {one.name: measure(method, one) | fits[0].costs for one in test_sets}
     return scores | {"validation": validation.measures(goals[0].fitnesses, method)}, choice.note

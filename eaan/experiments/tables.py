@@ -11,7 +11,7 @@ from eaan.data.dataset import Dataset
 from eaan.errors import EaanError
 from eaan.experiments.cluster import Workers
 from eaan.experiments.evaluation import prepare_sets, scores_of
-from eaan.experiments.runner import Outcome, Runner, RunSpec
+from eaan.experiments.runner import TUNED, Outcome, Runner, RunSpec
 from eaan.files import Stored, claim, differences, digest
 from eaan.migrations.ablations import rekey, released_runs
 from eaan.model.settings import Settings
@@ -48,7 +48,13 @@ class Setup(Stored):
 
 
 def fill_table(
-    plan: Sequence[Planned], datasets: Sequence[Dataset], setup: Setup, out: Path, workers: Workers, progress: Progress
+    plan: Sequence[Planned],
+    datasets: Sequence[Dataset],
+    setup: Setup,
+    out: Path,
+    workers: Workers,
+    progress: Progress,
+    tuned_in: Path | None = None,
 ) -> Results:
     """Make the rows that `out` lacks, or whose keys have changed. Other rows stay, and the file is always whole."""
     if (out / SETUP).exists():
@@ -59,7 +65,9 @@ def fill_table(
     if not scored:
         raise EaanError("No dataset has a test split with captions, so there is nothing to score on.")
     test_sets = prepare_sets(scored, trained_on, setup.probe_photos)
-    runner = Runner(datasets, test_sets, out.resolve(), Provenance(), released_runs(out))
+    runner = Runner(
+        datasets, test_sets, out.resolve(), Provenance(), released_runs(out), tuned_in and tuned_in.resolve()
+    )
     with claim(out, "ablation"):
         results = Results(kind=setup.kind, made_by=[], test_sets=[test_set.record() for test_set in test_sets], rows=[])
         setup.begin(out)
@@ -73,8 +81,10 @@ def fill_table(
         plan = [one for one in plan if current.get(one.row.place) != one.row.recipes]
         count = len(choose_photos(datasets, Settings().changed(**setup.changes))[0])
         results.trained_on = f"{count:,} photos of {' + '.join(data.name for data in datasets)}"
-        # Files of vectors come first, so that a bad one fails at once; then every row's first seed.
-        ordered = sorted((spec for row in plan for spec in row.specs), key=lambda spec: (spec.seed, not spec.vectors))
+        # Files of vectors come first, so that a bad one fails at once; then every row's first seed, with the
+        # tuned ones in front: they take longest, and later seeds need their choice.
+        ordered = [spec for row in plan for spec in row.specs]
+        ordered.sort(key=lambda spec: (spec.seed, not spec.vectors, (spec.method in TUNED) == bool(spec.seed)))
         specs = {spec.key: spec for spec in ordered}
         missing = [spec for spec in specs.values() if not runner.file(spec).exists()]
         progress("Runs", len(specs) - len(missing), len(specs))

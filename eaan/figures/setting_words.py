@@ -17,13 +17,21 @@ WORDS = {
     "lstm": Words("LSTM", "Whether the paper's LSTM and Bi-LSTM read the words."),
     "region_attention": Words("Region attention", "Whether the caption weighs the photo's regions."),
     "word_attention": Words("Word attention", "Whether the photo weighs the caption's words."),
-    "attention": Words("Attention", "How a region or word is scored: by a cosine, or by the paper's tanh gate."),
+    "attention": Words(
+        "Attention", "How a region or word is scored: gated is the paper's, and slot lets a whole text count little."
+    ),
     "smoothing": Words("Smoothing", "How far the attention map is blurred, in regions."),
     "fusion": Words(
         "Fusion", "How photo and text become one vector: tanh is the paper's, and skip adds a linear path."
     ),
     "warm_start": Words("Warm start", "Whether the fusion starts from linear CCA, or from random weights."),
     "dropout": Words("Dropout", "The share of the fusion's inputs that is hidden at each step."),
+    "gate_threshold": Words("Gate threshold", "How well a word must fit the photo for its gate to be half open."),
+    "gate_width": Words("Gate width", "How gradually a word's gate opens."),
+    "empty_slot": Words("Empty slot", "How many fitting words a text needs, to count by half."),
+    "text_weight": Words("Text weight", "The most that the text counts in the joint vector, beside the photo."),
+    "correlated_weight": Words("Correlated weight", "How much the part of the photo that goes with words counts."),
+    "residual_weight": Words("Residual weight", "How much the trained MLP adds to the projected joint vector."),
     "margin": Words("Margin M", "By how much a true caption should outscore a false one."),
     "asymmetric": Words("Asymmetric", "Whether false pairs get uniform attention, as in the paper."),
     "attention_weight": Words("Attention weight", "How much the loss trains attention directly, on whole captions."),

@@ -24,6 +24,10 @@ class Branch(nn.Module):
     def forward(self, keys: Tensor, query: Tensor) -> Tensor:
         return logits(keys, query)
 
+    def word_weights(self, logits: Tensor, mask: Tensor) -> Tensor:
+        """β of equation 9."""
+        return weights(logits / self.word_softness, mask)
+
 
 class GatedAttention(Branch):
     """Equations 1 to 4 for regions, and 6 to 9 for words. The softmax cancels their biases b_α and b_β."""
@@ -77,6 +81,7 @@ ATTENTIONS: dict[str, type[GatedAttention | CosineAttention | KeylessAttention]]
     "gated": GatedAttention,
     "cosine": CosineAttention,
     "keyless": KeylessAttention,
+    "slot": CosineAttention,  # for the regions; the words get `social.SlotAttention`
 }
 
 

@@ -21,6 +21,7 @@ from eaan.model.network import Attention, TrainableNetwork
 from eaan.model.own_fusion import OwnFusion
 from eaan.model.scaling import Standardiser
 from eaan.model.settings import Settings
+from eaan.model.social import ProjectedFusion, SlotAttention
 from eaan.model.survey_fusions import AdditiveFusion, BilinearFusion, TensorFusion
 
 LSTM_SIZE = 256
@@ -28,6 +29,7 @@ SCORE_WEIGHT = 1 / 50  # of the head and the attention in the match score, besid
 FUSIONS: dict[str, Callable[[Settings, Widths, Widths], Fusion]] = {
     "skip": SkipFusion,
     "tanh": TanhFusion,
+    "projected": ProjectedFusion,
     "trusting": TrustingFusion,
     "additive": AdditiveFusion,
     "tensor": TensorFusion,
@@ -57,7 +59,8 @@ class EAAN(TrainableNetwork[Side]):
 
         branch = ATTENTIONS[settings.attention]
         self.visual = branch(photo.token_dim, context_dim) if settings.region_attention else None
-        self.textual = branch(word_dim, photo.pooled_dim) if settings.word_attention else None
+        word_branch = partial(SlotAttention, settings) if settings.attention == "slot" else branch
+        self.textual = word_branch(word_dim, photo.pooled_dim) if settings.word_attention else None
 
         fusion = OwnFusion if settings.fusion_file else FUSIONS[settings.fusion]
         self.fusion = fusion(settings, Widths(photo.token_dim, photo.pooled_dim), Widths(word_dim, text.pooled_dim))
@@ -108,7 +111,7 @@ class EAAN(TrainableNetwork[Side]):
         if attend and self.textual:
             word_logits = self.textual(texts.keys, photos.query)
             evidence = evidence + attention.evidence(word_logits, texts.mask)
-            beta = attention.weights(word_logits / self.textual.word_softness, texts.mask)
+            beta = self.textual.word_weights(word_logits, texts.mask)
         return Attention(alpha, beta, evidence, presence, region_logits)
 
     def forward(self, photos: Side, texts: Side, attend: bool = True) -> Tensor:

@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     owner: Tensor  # (m,) each caption's photo
 
 
-def _canonical(sample: Sample, photo: nn.Module, text: nn.Module, most: int) -> tuple[Tensor, Tensor]:
+def canonical_rows(sample: Sample, photo: nn.Module, text: nn.Module, most: int) -> tuple[Tensor, Tensor]:
     """Each whitened modality's leading canonical projections, as rows, weighted by their correlations."""
     x, y = photo(sample.photos), text(sample.captions)
     ridge = max(CCA_RIDGE, x.shape[1] / len(x))  # few photos overfit
@@ -108,7 +108,7 @@ class TanhFusion(Fusion):
         whiteners = Whitener(self.photo_dim), Whitener(self.text_dim)
         for whitener, rows in zip(whiteners, sample[:2], strict=True):
             whitener.fit(rows)
-        axes = _canonical(sample, *whiteners, int(CCA_SHARE * min(map(len, weights))))
+        axes = canonical_rows(sample, *whiteners, int(CCA_SHARE * min(map(len, weights))))
         kept = len(axes[0])
         blocks = first.split([self.photo_dim, self.text_dim], dim=1)
         for block, own, whitener in zip(blocks, axes, whiteners, strict=True):
@@ -156,7 +156,7 @@ class SkipFusion(OpenFusion):
     def align(self, sample: Sample) -> None:
         """The skip starts as the canonical projections, so that training begins with a shared space."""
         skip = self.skip.weight
-        axes = _canonical(sample, self.whiteners["photo"], self.whiteners["text"], int(CCA_SHARE * len(skip)))
+        axes = canonical_rows(sample, self.whiteners["photo"], self.whiteners["text"], int(CCA_SHARE * len(skip)))
         skip[: len(axes[0])] = 0
         for end, own in zip((self.photo_dim, skip.shape[1]), axes, strict=True):
             skip[: len(own), end - own.shape[1] : end] = CCA_GAIN * own

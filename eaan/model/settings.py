@@ -24,7 +24,7 @@ ENSEMBLE_WEIGHTS = (
     "learned_match_weight",
     "caption_gate",
 )
-FUSION_NAMES = ("skip", "tanh", "trusting", "additive", "tensor", "bilinear")
+FUSION_NAMES = ("skip", "tanh", "projected", "trusting", "additive", "tensor", "bilinear")
 ANCHOR_PREFIXES = ("hf:", "open_clip:")  # of a pretrained model that is not built in
 
 
@@ -41,11 +41,21 @@ class Settings(BaseModel):
     lstm: bool = False  # read the words with the paper's LSTM and Bi-LSTM
     region_attention: bool = True  # off: average pooling
     word_attention: bool = True
-    attention: Literal["cosine", "gated", "keyless"] = "cosine"  # gated: equations 1 to 4 and 6 to 9 as printed
+    attention: Literal["cosine", "gated", "keyless", "slot"] = "cosine"  # gated: equations 1 to 9 as printed
     smoothing: float = Field(0.7, ge=0, le=4)  # blur of the region logits, in regions
     fusion: str = "skip"  # one of FUSION_NAMES (tanh is equation 11 as printed), or a user's file with its digest
     warm_start: bool = True  # whiten what the fusion sees of each modality alone, and start it from linear CCA
     dropout: float = Field(0.1, ge=0, lt=1)
+
+    # With the slot attention: a word's gate is a sigmoid of its cosine with the photo
+    gate_threshold: float = Field(0.25, ge=-1, le=1)  # the cosine at which the gate is half open
+    gate_width: float = Field(0.1, gt=0)
+    empty_slot: float = Field(2.0, gt=0)  # it weighs as much as this many open gates
+
+    # With the projected fusion: what each part counts beside the photo's pooled vector
+    text_weight: float = Field(1.0, ge=0)  # all that depends on the text, before the empty slot takes its share
+    correlated_weight: float = Field(0.6, ge=0)  # the part of the photo that goes with words
+    residual_weight: float = Field(0.01, ge=0)  # the trained MLP
 
     # The losses
     margin: float = Field(0.2, ge=0, le=2)  # M

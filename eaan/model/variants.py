@@ -40,6 +40,13 @@ _SECTION_III: dict[str, Any] = {
 HAND_SET_GENES = {"margin": 0.2, "sigma": 0.03, "l2": 0.01, "gsteps": 1, "dsteps": 1}
 EVOLVED_GENES = {"margin": 0.8, "sigma": 0.1, "l2": 0.1, "gsteps": 4, "dsteps": 5}
 _PUBLISHED = _SECTION_III | EVOLVED_GENES
+_SOCIAL: dict[str, Any] = {
+    "attention": "slot",
+    "fusion": "projected",
+    "dropout": 0.25,
+    "reconstruction_weight": 0,  # the projection is already the best linear code
+    "corrupted_share": 0,
+}
 _NO_ATTENTION = {"region_attention": False, "word_attention": False, "attention_weight": 0, "phrase_weight": 0}
 _NO_PRIOR = {"regulariser": "none"}
 _GAN = {"regulariser": "gan"}
@@ -49,6 +56,19 @@ VARIANTS = {
         "Default",
         "VTA+WGAN over SigLIP 2, together with the small encoders.",
         {"anchor": "siglip2", "corrupted_share": 0},
+    ),
+    "social": Variant(
+        "VTA+WGAN (social)",
+        "For captions and noisy tags alike: the text counts as far as the photo bears it out.",
+        _SOCIAL,
+    ),
+    "social-sm": Variant("SM (social)", "Average pooling, and no prior.", _SOCIAL | _NO_ATTENTION | _NO_PRIOR),
+    "social-vta": Variant("VTA (social)", "Attention, and no prior.", _SOCIAL | _NO_PRIOR),
+    "social-vta-gan": Variant("VTA+GAN (social)", "Attention, and a plain GAN.", _SOCIAL | _GAN),
+    "social-even-gates": Variant(
+        "Even gates (social)",
+        "Regions are averaged and every word's gate is half open, so a text counts by its length alone. No prior.",
+        _SOCIAL | _NO_ATTENTION | _NO_PRIOR | {"word_attention": True, "gate_width": 1000},
     ),
     "vta-wgan": Variant(
         "VTA+WGAN", "The repaired recipe on the small encoders, with attention and the WGAN prior.", {}

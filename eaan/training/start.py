@@ -21,6 +21,7 @@ from eaan.model.network import Network, TrainableNetwork
 from eaan.model.pretrained import Pretrained
 from eaan.model.weights import Weights, assign
 from eaan.training.pairs import Pairs
+from eaan.training.social_start import fit_social_parts
 
 SAMPLE = 4096  # rows for the statistics
 SAMPLE_TOKENS = 25_000
@@ -49,6 +50,8 @@ def starting_network(pairs: Pairs, start: StartingPoint) -> TrainableNetwork:
         assign(learned, _weights_of(start.parent.learned_part()))
     else:
         _fit_scales(learned, pairs)
+        if pairs.settings.warm_start:
+            fit_social_parts(learned, pairs)
     if not anchor:
         return learned
 

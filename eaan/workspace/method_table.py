@@ -26,6 +26,13 @@ METHODS: dict[str, MethodEntry] = {
     "attention-off": MethodEntry(
         "VTA+WGAN, attention off", "network", "Its own weights, with uniform attention at test time."
     ),
+    "social-paper-sigma": MethodEntry("VTA+WGAN (social), σ = 0.3", "network", "The prior at the paper's weight."),
+    "social-free": MethodEntry(
+        "VTA (social), free MLP", "network", "The trained MLP counts twenty times as much, and there is no prior."
+    ),
+    "social-free-paper-sigma": MethodEntry(
+        "VTA+WGAN (social), free MLP, σ = 0.3", "network", "So the prior, at the paper's weight, has room to act."
+    ),
     "tuned-alike": MethodEntry("VTA+WGAN, tuned alike", "network"),
     "default-on-a-sample": MethodEntry("Default, on a sample", "network"),
     "vta-wgan-on-a-sample": MethodEntry("VTA+WGAN, same sample", "network"),
@@ -88,6 +95,9 @@ METHODS: dict[str, MethodEntry] = {
         "Warm start alone", "control", "VTA+WGAN before its first step: whitening and CCA, the rest random."
     ),
     "untrained": MethodEntry("Untrained network", "control", "The same network with random weights and no warm start."),
+    "social-start": MethodEntry(
+        "The social recipe, untrained", "control", "What it fits in closed form, before its first step."
+    ),
     "published-untrained": MethodEntry("The published network, untrained", "control", "Its first weights."),
 }
 FAMILIES = {  # of the survey
@@ -95,11 +105,14 @@ FAMILIES = {  # of the survey
     "Coordinated": ("dccae", "cross-modal-gan", "region-word-alignment"),
     "Encoder-decoder": ("caption-decoder",),
 }
-REFERENCES = ("pretrained", "vta-wgan", "as-published", "tuned-alike", "concatenated")  # a table takes the first it has
+REFERENCES = ("pretrained", "social", "vta-wgan", "as-published", "tuned-alike", "concatenated")  # the first one there
 VECTOR_SUFFIXES = (".npz", ".parquet")  # of a file that gives a row of the method "vectors"
 
 EXPERIMENTS: dict[str, Experiment] = {
     "table4": Experiment("Table IV"),
+    "table4-social": Experiment("Table IV, social recipe"),
+    "table4-social-corrupted": Experiment("Table IV, social recipe, corrupted", "{}, corrupted"),
+    "junk-tags": Experiment("With junk tags", "{}, with junk tags"),
     "table4-published": Experiment("Table IV, published recipe"),
     "published-inputs": Experiment("The published recipe and its inputs"),
     "table4-corrupted": Experiment("Table IV, corrupted", "{}, corrupted"),

@@ -203,8 +203,10 @@ def _command() -> str:
 
 
 def _versions() -> dict[str, str]:
-    packages = ("eaan-explorer", "torch", "timm", "transformers", "numpy")
-    return {"python": platform.python_version(), **{package: version(package) for package in packages}}
+    from eaan.device import device_title  # it imports torch, which only those who make results have loaded
+
+    packages = {package: version(package) for package in ("eaan-explorer", "torch", "timm", "transformers", "numpy")}
+    return {"python": platform.python_version(), **packages, "device": device_title()}
 
 
 class Provenance(BaseModel):

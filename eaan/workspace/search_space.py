@@ -115,6 +115,15 @@ _TRAINING_GENES: dict[str, Gene] = {
     "alignment_weight": Range(low=0.02, high=20, step=0.25, log=True),
     "reconstruction_weight": Range(low=0.15, high=150, step=0.25, log=True),
 }
+_SLOT_GENES: dict[str, Gene] = {
+    "gate_threshold": Range(low=0.15, high=0.45, step=0.05),
+    "empty_slot": Range(low=0.5, high=5, step=0.125, log=True),
+}
+_PROJECTION_GENES: dict[str, Gene] = {
+    "text_weight": Range(low=0.25, high=1.75, step=0.25),
+    "correlated_weight": Range(low=0, high=1.2, step=0.15),
+    "residual_weight": Range(low=0.001, high=0.1, step=0.25, log=True),
+}
 _RECIPE_GENES: dict[str, Gene] = {
     "attention": Choice(choices=("cosine", "gated")),
     "fusion": Choice(choices=("skip", "tanh")),
@@ -122,6 +131,11 @@ _RECIPE_GENES: dict[str, Gene] = {
     "asymmetric": Choice(choices=(True, False)),
     "regulariser": Choice(choices=("none", "gan", "wgan")),
 }
+
+
+def _social_genes(settings: Settings) -> dict[str, Gene]:
+    slot = _SLOT_GENES if settings.attention == "slot" and settings.word_attention else {}
+    return PAPER_GENES | slot | (_PROJECTION_GENES if settings.fusion == "projected" else {})
 
 
 def _default_genes(settings: Settings) -> dict[str, Gene]:
@@ -133,13 +147,23 @@ def _default_genes(settings: Settings) -> dict[str, Gene]:
         log=True,
     )
     used = {name: gene for name, gene in _TRAINING_GENES.items() if getattr(settings, name)}
-    return PAPER_GENES | {"learning_rate": rate} | used
+    return _social_genes(settings) | {"learning_rate": rate} | used
+
+
+def _wide_genes(settings: Settings) -> dict[str, Gene]:
+    """A switch can also stay as the variant has it."""
+    switches = {
+        name: Choice(choices=tuple(dict.fromkeys([*gene.values(), getattr(settings, name)])))
+        for name, gene in _RECIPE_GENES.items()
+    }
+    return _default_genes(settings) | switches
 
 
 GENE_SETS: dict[str, Callable[[Settings], dict[str, Gene]]] = {
     "default": _default_genes,
     "paper": lambda settings: dict(PAPER_GENES),
-    "wide": lambda settings: _default_genes(settings) | _RECIPE_GENES,
+    "social": _social_genes,
+    "wide": _wide_genes,
 }
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 STUDY, JOURNAL, COMPARISON = "study.json", "journal.log", "comparison.json"
 EVOLVED, DRAWN, UNCHANGED = "Evolution", "Random search", "Default settings"  # a comparison's contenders
 Status = Literal["waiting", "running", "done", "failed"]
-VARIANT = "vta-wgan"  # a study trains many runs, so it starts from the small encoders
+VARIANT = "social"  # a study trains many runs, so it starts from the small encoders
 
 
 class Study(Stored):

@@ -11,6 +11,7 @@ import torch
 import eaan
 from eaan.errors import EaanError
 from eaan.experiments import robustness
+from eaan.experiments.ablation import noisy_data
 from eaan.experiments.evaluation_set import Details, prepare_set
 from eaan.experiments.evolution import plan_study
 from eaan.experiments.photo_measures import class_name_accuracy, published_recall
@@ -97,13 +98,15 @@ def test_runs_and_outside_vectors_share_a_table_with_differences_from_the_refere
     assert "nobody" in cli("evaluate", small.root, "--run=vta-wgan", "--reference=nobody")
 
 
-def test_classification_is_left_out_where_captions_name_the_class(small, quick, monkeypatch):
+def test_classification_is_left_out_where_captions_name_the_class(small, quick, monkeypatch, tmp_path):
     photos = [replace(photo, captions=(f"{photo.captions[0]}, {photo.labels[0]}",)) for photo in small.photos]
     test_set = prepare_set(named := replace(small, photos=tuple(photos)), set())
     assert (test_set.classes, test_set.photo_classes) == ([], ["building", "wild animal"])
     assert any("captions give the class away" in note for note in test_set.notes)
     assert prepare_set(small, set()).classes == ["building", "wild animal"]
     assert [plan_study([data], quick).fitness for data in (named, small)] == ["recall", "map"]
+    with pytest.raises(EaanError, match="give the class away"):  # before anything is trained
+        noisy_data([named], tmp_path)
 
     monkeypatch.setattr(robustness, "_curves", lambda method, test_set, *_: curves.append(test_set.classes) or {})
     curves = []  # they keep their mAP, since the photo alone is among them

@@ -13,6 +13,7 @@ from eaan.data.dataset import Dataset
 from eaan.data.junk_tags import JunkTags
 from eaan.errors import EaanError
 from eaan.experiments.cluster import Workers
+from eaan.experiments.evaluation_set import prepare_set
 from eaan.experiments.runner import RunSpec
 from eaan.experiments.survey import TUNED_NETWORK
 from eaan.experiments.tables import Planned, Setup, fill_table
@@ -279,11 +280,19 @@ def ablate(
     plan += named
     if junk_from:
         plan += junk_tags(planner, JunkTags.of(junk_from))
-    if not any(data.label_counts for data in datasets):  # those rows have only a classification score
+    if _why_no_classification(datasets):  # those rows have only a classification score
         plan = [row for row in plan if row.specs[0].scoring not in ("classification", "damage")]
     data = {data.name: data.fingerprint for data in datasets}
     setup = Setup(kind="ablation", data=data, changes=planner.changes, probe_photos=probe_photos)
     return fill_table(plan, datasets, setup, out, workers or Workers(), progress)
+
+
+def _why_no_classification(datasets: Sequence[Dataset]) -> str:
+    """Empty if the pairs of any test split can be classified."""
+    test_sets = [prepare_set(data, set()) for data in datasets]
+    if any(one.classes for one in test_sets):
+        return ""
+    return " ".join(f"{one.name}: {note}" for one in test_sets for note in one.notes if "classification" in note)
 
 
 def noisy_data(
@@ -297,8 +306,8 @@ def noisy_data(
     tuned_in: Path | None = None,
 ) -> Results:
     """Figure 4: mAP against the share of noisy photos, with the model and the probe retrained each time."""
-    if not any(data.label_counts for data in datasets):
-        raise EaanError("Figure 4 plots mAP, which needs labels, and the data has none.")
+    if why := _why_no_classification(datasets):
+        raise EaanError(f"Figure 4 plots mAP, which needs labels that it can be measured on. {why}")
     planner, plan = Planner(changes or {}, seeds), []
     for deviation in (10, 50):
         for share in (0, 1 / 3, 2 / 3, 1):

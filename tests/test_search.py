@@ -17,6 +17,7 @@ from eaan.explore import changes, searching
 from eaan.explore.caption_words import holding
 from eaan.explore.changes import Watcher
 from eaan.explore.gallery import find_gallery, open_embedded, runs_with_vectors
+from eaan.explore.thumbnails import stored_pictures
 from eaan.home import APP_ROOT, ASSETS, workspace
 from eaan.workspace import runs
 from eaan.workspace.closeness import Closeness
@@ -29,15 +30,16 @@ RUN = ("--run", "vta-wgan")
 
 
 @pytest.fixture
-def pets(tmp_path, monkeypatch):
-    """A gallery that release 0.1.0 wrote, with vectors of its default run, and the folder that it shows."""
+def pets(tmp_path, monkeypatch, request):
+    """A gallery that release 0.1.0 (or 0.2.0) wrote, with vectors of `vta-wgan`, and the folder that it shows."""
     monkeypatch.setenv("EAAN_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "data" / "pets").mkdir(parents=True)
     for name in (DOG, CAT, TOWER):
         shutil.copy(IMAGES / name, folder)
     (folder / "table.csv").write_text(TABLE)
-    stored = shutil.copytree(Path(__file__).parent / "released" / "gallery", workspace() / "galleries" / "pets")
+    released = Path(__file__).parent / "released" / getattr(request, "param", "gallery")
+    stored = shutil.copytree(released, workspace() / "galleries" / "pets")
     info = json.loads((stored / "gallery.json").read_text()) | {"source": str(folder), "root": str(folder)}
     (stored / "gallery.json").write_text(json.dumps(info))
     return folder
@@ -261,6 +263,19 @@ def test_new_photos_leave_the_old_results_usable(pets, find):
     assert len(find("a dog")["results"]) == 3
 
 
+@pytest.mark.parametrize("pets", ["gallery", "gallery-2"], indirect=True)
+def test_a_released_gallery_keeps_its_vectors_when_a_photo_is_added(pets, cli, find):
+    before = open_embedded(find_gallery("pets"), find_run("vta-wgan")).vectors("photo", 3)
+    assert ids(find("a cat", "--captions")["results"]) == [CAT, DOG]
+    shutil.copy(IMAGES / "koala.webp", pets)
+    (pets / "table.csv").write_text(f"{TABLE}koala.webp,a koala,animal\n")
+    cli("embed", "pets", *RUN)
+    after = open_embedded(gallery := find_gallery("pets"), find_run("vta-wgan"))
+    rows = np.array([gallery.row_of(name) for name in (DOG, CAT, TOWER)])
+    np.testing.assert_array_equal(after.vectors_of("photo", rows), before)  # today's encoders round differently
+    assert (after.pending, len(stored_pictures(gallery.folder))) == (0, 4)
+
+
 def test_a_resting_watcher_still_sees_an_edited_table(pets, monkeypatch):
     monkeypatch.setattr(changes, "REST", 1e9)
     assert (watcher := Watcher(find_gallery("pets"))).changes() is None
@@ -350,3 +365,18 @@ def test_a_text_that_the_photo_lacks_still_steers_a_search_by_both(cli):
     assert first @ second / (first @ first) > 0.99  # as stored pairs, both captions are left out
     one, other = (cli("search", text, "--photo", photo, "--json")["results"] for text in wanted)
     assert abs(one[0]["score"] - other[0]["score"]) > 0.005 or ids(one) != ids(other)
+
+
+def test_the_data_page_updates_the_gallery_of_the_same_photos(pets, cli, tmp_path, monkeypatch):
+    cli("data", "check", pets, "--save", "pets")
+    cli("embed", "pets", *RUN)
+    corrected = shutil.copytree(pets, tmp_path / "corrected")
+    (corrected / "table.csv").write_text(TABLE.replace("animal", "pet"))
+    started = []
+    monkeypatch.setattr("eaan.ui.common.jobs.start", lambda kind, target, arguments, *_: started.append(arguments))
+    app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120).switch_page("pages/data.py")
+    app.query_params.update(folder=str(corrected), run="vta-wgan")
+    assert app.run().button(key="embed").label == "Update the gallery"
+    assert not app.button(key="embed").click().run().error
+    cli(*started[0])
+    assert (find_gallery("pets").labels, find_gallery("pets").root) == (["pet"], corrected)

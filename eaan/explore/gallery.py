@@ -147,7 +147,11 @@ class Embedded:
         """How many photos have not been embedded yet."""
         return int((~self.present("photo")).sum())
 
-    @property
+    @cached_property
+    def _done(self) -> np.ndarray:
+        return ~np.isnan(self.maps["photo"][:, 0])
+
+    @cached_property
     def captioned(self) -> np.ndarray:
         return ~np.isnan(self.match)
 
@@ -157,7 +161,7 @@ class Embedded:
 
     def present(self, space: Space) -> np.ndarray:
         """A mask of the rows that have a vector in this space."""
-        return ~np.isnan(self.maps["photo"][:, 0]) if space == "photo" else self.captioned
+        return self._done if space == "photo" else self.captioned
 
     @property
     def fullest_space(self) -> Space:

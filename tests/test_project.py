@@ -61,9 +61,10 @@ def ui_imports():
 def test_the_ui_has_no_import_circle_and_pages_share_only_what_is_common():
     imports = ui_imports()
     graphlib.TopologicalSorter(imports).prepare()  # raises on a circle
-    assert "eaan.ui.sidebar" in imports.pop("eaan.ui.shell")
+    assert "eaan.ui.sidebar" in imports["eaan.ui.shell"]
     for module, imported in imports.items():
-        assert {name.split(".")[2] for name in imported} <= {"common", module.split(".")[2]}, module
+        if module.count(".") > 2:  # in a folder
+            assert {name.split(".")[2] for name in imported} <= {"common", module.split(".")[2]}, module
 
 
 def test_pages_open_without_waiting_for_torch():

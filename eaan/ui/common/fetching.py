@@ -14,7 +14,7 @@ from eaan.workspace.jobs import Job, dismiss_job, find_job, stop_job
 from eaan.workspace.runs import Run, find_run
 
 _SMALL_RUN = "vta-wgan"
-_started: set[Path] = set()  # by this server, which so tries an earlier server's failure again
+_started: set[Path] = set()  # by this server, and not to be started again unasked
 
 
 def missing_files(run: Run) -> list[HubFiles]:
@@ -51,7 +51,7 @@ def show_download(run: Run) -> None:
     else:
         st.info("The download of this run's encoders is stopped.")
     if job.error or not read_only():
-        st.button("Retry the download", on_click=start_fetch, args=(run,), icon=":material/refresh:")
+        st.button("Retry the download", on_click=_started.discard, args=(job.target,), icon=":material/refresh:")
 
 
 def add_pretrained(typed: str) -> str | None:

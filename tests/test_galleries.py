@@ -279,13 +279,15 @@ def test_a_few_new_photos_join_the_maps_as_they_are(built_in):
 
 
 def test_label_sorts_photos_by_class_name_and_reuses_a_gallerys_vectors(library, cli, tmp_path):
-    (folder, encoded), out = library, tmp_path / "labels.csv"
+    folder, encoded = library
+    out = folder / "labels.csv"
     command = ("label", folder, "--labels", "building; wild animal, =sandwich", "--out", out, *SMALL_RUN)
     assert cli(*command, "--json")["counts"] == {"building": 3, "wild animal": 2, "=sandwich": 0}
     table = pd.read_csv(out)
     assert table[["file_name", "label"]].iloc[4].tolist() == ["4.jpg", "wild animal"]
     assert table.filter(like="score:").sum(axis=1).tolist() == pytest.approx([1] * 5, abs=0.001)
     assert table["score"].equals(table.filter(like="score:").max(axis=1))
+    assert (read_dataset(folder).label_counts, len(read_dataset(out).label_counts)) == ({}, 2)
     assert "exists" in cli(*command)
     assert "from 2 to" in cli("label", folder, "--labels", "dog, Dog", "--out", tmp_path / "other.csv")
     cli("embed", folder, *SMALL_RUN)

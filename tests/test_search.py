@@ -373,6 +373,7 @@ def test_the_data_page_updates_the_gallery_of_the_same_photos(pets, cli, tmp_pat
     corrected = shutil.copytree(pets, tmp_path / "corrected")
     (corrected / "table.csv").write_text(TABLE.replace("animal", "pet"))
     started = []
+    monkeypatch.setattr("eaan.ui.common.access.is_direct", lambda *_: True)
     monkeypatch.setattr("eaan.ui.common.jobs.start", lambda kind, target, arguments, *_: started.append(arguments))
     app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120).switch_page("pages/data.py")
     app.query_params.update(folder=str(corrected), run="vta-wgan")

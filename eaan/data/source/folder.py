@@ -74,6 +74,8 @@ class Folder:
             return is_stored(self.path(file)) and file not in self.owners
         if name.endswith(".parquet"):
             return is_export(self.path(file))
+        if name.endswith(".csv") and self.opening(file).startswith("file_name,label,score,score:"):
+            return file != self.chosen  # `eaan label` wrote it, and its guesses must not pass for the user's labels
         return file in self.archives or bool(re.match(r"readme|licen[cs]e|.*\.(md|html|tex|safetensors)$", name))
 
     def opening(self, file: str) -> str:

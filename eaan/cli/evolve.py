@@ -20,7 +20,7 @@ def evolve(
     genes: Annotated[
         str | None,
         typer.Option(
-            help="default, paper (its five alone) or wide (with the recipe's switches). A study keeps its own."
+            help="default, paper (its five), social (and that recipe's) or wide (and switches). A study keeps its own."
         ),
     ] = None,
     gene: Annotated[

@@ -10,6 +10,7 @@ from PIL import Image
 from eaan.data.captions import clean_caption
 from eaan.data.corruptions import PHOTO, TEXT, Damage
 from eaan.errors import EaanError
+from eaan.explore.junk import JUNK_TAGS, with_junk_tags
 
 if TYPE_CHECKING:
     from eaan.inference import Model
@@ -60,6 +61,8 @@ def faithfulness(model: "Model", photo: Image.Image, caption: str) -> tuple[pd.D
 
 def corrupt_pair(photo: Image.Image, caption: str, name: str, severity: int) -> tuple[Image.Image, str]:
     """A pair as the robustness curves corrupt it. A damaged photo comes back square, as the encoder gets it."""
+    if name == JUNK_TAGS:
+        return photo, with_junk_tags(caption, severity)
     if severity and name in PHOTO:
         return Damage.at(name, severity).photo(photo, "bench"), caption
     return photo, Damage.at(name, severity).caption(caption) if severity and name in TEXT else caption

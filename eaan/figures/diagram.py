@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from eaan.model.settings import Settings
-from eaan.model.variants import VARIANTS, variant_settings
+from eaan.model.variants import VARIANTS, gates_words, variant_settings
 from eaan.workspace.results import Row
 
 NOTE = (
@@ -23,18 +23,21 @@ class Part(NamedTuple):
 
 def _switches(settings: Settings) -> dict[str, dict[str, bool]]:
     attends, skips = settings.region_attention or settings.word_attention, settings.fusion in ("skip", "trusting")
+    projects = settings.fusion == "projected"
     return {
         "Photo": {"the anchor's regions": settings.anchor != "none"},
         "Caption": {"the anchor's text": settings.anchor != "none", "LSTM": settings.lstm},
         "Regions": {"visual attention": settings.region_attention},
         "Words": {"textual attention": settings.word_attention},
         "Attention": {
-            "cosine logits": attends and settings.attention == "cosine",
+            "cosine logits": attends and settings.attention in ("cosine", "slot"),
+            "gates and an empty slot": gates_words(settings),
             "symmetric attention": attends and not settings.asymmetric,
         },
         "Fusion": {
             "skip and pooled vectors": skips,
-            "whitening": settings.warm_start,
+            "fixed projection": projects,
+            "whitening": settings.warm_start and not projects,
             "start from CCA": settings.warm_start and (skips or settings.fusion == "tanh"),
             "trust in each modality": settings.fusion == "trusting",
         },

@@ -15,6 +15,7 @@ TERMS = {
     "WGAN": "a Wasserstein critic pushes the joint vectors towards a prior distribution",
     "AAN": "the adversarial attention network, which the paper builds on",
     "as published": "the paper's equations as printed; other rows have our repairs",
+    "social": "our recipe for captions and noisy tags alike, in which a text counts as far as its photo bears it out",
     "SigLIP 2": "a photo encoder and a text encoder that were pretrained together",
     "Concatenated features": "the frozen encoders' vectors side by side, with no training",
     "Cross-modal GAN": "two encoders whose codes a discriminator must fail to tell apart",

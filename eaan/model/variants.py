@@ -151,6 +151,11 @@ def variant_settings(name: str, **changes: Any) -> Settings:
     return Settings().changed(**VARIANTS[canonical(name)].changes | changes)
 
 
+def gates_words(settings: Settings) -> bool:
+    """Whether each word has a gate, so that a whole text can count for little."""
+    return settings.attention == "slot" and settings.word_attention
+
+
 def is_published(settings: Settings) -> bool:
     """Whether PUBLISHED_NOTE belongs beside a run."""
     return settings.lstm and settings.fusion == "tanh"

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from eaan.errors import EaanError
 from eaan.files import explain_invalid
 from eaan.model.settings import Settings
+from eaan.model.variants import gates_words
 
 Value = bool | float | str
 Genome = dict[str, Value]
@@ -134,7 +135,7 @@ _RECIPE_GENES: dict[str, Gene] = {
 
 
 def _social_genes(settings: Settings) -> dict[str, Gene]:
-    slot = _SLOT_GENES if settings.attention == "slot" and settings.word_attention else {}
+    slot = _SLOT_GENES if gates_words(settings) else {}
     return PAPER_GENES | slot | (_PROJECTION_GENES if settings.fusion == "projected" else {})
 
 

@@ -20,6 +20,7 @@ from eaan.workspace.search_space import PAPER_GENES, Gene, gene_set, parse_gene
 # Half of the built-in gallery's 198 photos outside the test split train, and the other half are scored.
 # With the warm start every individual would begin at linear CCA's level, and there would be little to climb.
 LIVE = "built-in --population=10 --generations=6 --steps=20 --fitness=spare-recall".split()
+LIVE += ["--variant=vta-wgan"]  # whose cold start leaves evolution the most to gain in so few steps
 LIVE += [f"--set={change}" for change in ("max_photos=98", "batch=32", "corrupted_share=0", "warm_start=false")]
 GENE_SETS = {"default": "The paper's and training's", "paper": "The paper's five", "wide": "With the recipe's switches"}
 FITNESS = {

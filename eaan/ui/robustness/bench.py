@@ -7,6 +7,7 @@ import streamlit as st
 from eaan.data.corruptions import PHOTO, TEXT
 from eaan.explore.examples import Pair
 from eaan.explore.gallery import Embedded
+from eaan.explore.junk import JUNK_TAGS
 from eaan.explore.probing import corrupt_pair
 from eaan.figures.markup import caption_html, picture_html, score_html
 from eaan.figures.overlay import SIDE, fitted
@@ -26,7 +27,8 @@ NEIGHBOURS = 5
 @errors_shown()
 def live_bench(run: Run, embedded: Embedded | None, pair: Pair) -> None:
     with st.container(horizontal=True, gap="large"):
-        name = st.selectbox("Corruption", [*PHOTO, *TEXT], key="bench-corruption", persist_state="session", width=220)
+        names = [*PHOTO, *TEXT, JUNK_TAGS]
+        name = st.selectbox("Corruption", names, key="bench-corruption", persist_state="session", width=220)
         severity = st.slider("Severity", 0, 5, 0, key="bench-severity", persist_state="session")
     photo, caption = corrupt_pair(pair.photo, pair.caption, name, severity)
     corrupted = pair.captioned(caption)

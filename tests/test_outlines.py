@@ -69,6 +69,7 @@ def test_segment_gives_masks_of_the_upright_photo_at_its_full_size():
     assert left.shape == giraffes.size[::-1]
     assert (left.dtype, absent.any()) == (bool, False)
     assert min(left.mean(), right.mean()) > 0.02
+    assert np.nonzero(left)[1].mean() < np.nonzero(right)[1].mean() - 0.1 * giraffes.width
 
     large, exif = giraffes.resize((5 * giraffes.width, 5 * giraffes.height)), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from torch.nn import functional as F
 
 from eaan.data.phrases import split_side
 from eaan.device import device_lock
@@ -15,10 +14,9 @@ from eaan.encoders.downloads import fetch_all
 from eaan.encoders.live import encode_photos, encode_texts
 from eaan.encoders.spec import Encoders
 from eaan.model.network import Network
+from eaan.outlines.regions import evened
 from eaan.outlines.sides import one_side
 from eaan.outlines.tracing import trace_outline
-
-AFFINITY_TEMPERATURE = 0.08  # of the softmax by which regions that look alike share their logits
 
 
 class LiveNetwork:
@@ -55,19 +53,17 @@ class LiveNetwork:
     def outline(self, photo: Image.Image, phrase: str) -> np.ndarray:
         """The pixels of what the phrase names, whether or not it is found. See `trace_outline`."""
         thing, side = split_side(phrase)
-        mask = trace_outline(photo, lambda view: self._shared_logits(view, thing))
+        mask = trace_outline(photo, lambda view: self._region_logits(view, thing))
         return one_side(mask, side) if side else mask
 
     @torch.no_grad()
-    def _shared_logits(self, photo: Image.Image, text: str) -> np.ndarray:
-        """The logarithm of the text's attention, averaged among regions that look alike: (m, m)."""
+    def _region_logits(self, photo: Image.Image, text: str) -> np.ndarray:
+        """The logarithm of the text's attention, evened out by the first photo encoder's features."""
         inputs, texts = self._photo_inputs([photo]), self._text_features([text])
         with device_lock():
             regions = self.network.attention(self.network.encode_photos(self._on_device(inputs)), texts).regions.cpu()
         tokens = next(iter(inputs.values())).on_grid(self.encoders.grid).tokens[0]
-        appearance = F.normalize(tokens - tokens.mean(0))
-        affinity = (appearance @ appearance.T / AFFINITY_TEMPERATURE).softmax(1)
-        return self._on_grid(affinity @ regions[0].clamp(min=1e-30).log())[0]
+        return evened(np.log(self._on_grid(regions)[0].clip(1e-30)), tokens.numpy())
 
     def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()

@@ -1,13 +1,13 @@
-"""Edge-aware filtering: a map spreads among nearby pixels of like colour, and so stops at the photo's edges."""
+"""Edge-aware filters: a map spreads among pixels of like colour, and so stops at the photo's edges."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
+from scipy import ndimage, sparse
+from scipy.sparse.linalg import splu
 
-COLOUR_SCALE = 0.014  # a neighbour whose colour differs by this much more counts 1 / e as much
-CHROMA_WEIGHT = 4.0  # beside brightness, which shadows and texture change within an object
+COLOUR_BINS = (16, 8, 8)  # the widths of a colour histogram's bins
 
 
 def resized(values: np.ndarray, size: tuple[int, int], smooth: bool = False) -> np.ndarray:
@@ -22,6 +22,47 @@ def with_area(size: tuple[int, int], side: int) -> tuple[int, int]:
     return round(side * stretch), round(side / stretch)
 
 
+def colours_of(photo: Image.Image, size: tuple[int, int]) -> np.ndarray:
+    """(3, height, width): brightness and two colour differences, each from 0 to 255."""
+    small = photo.resize(size, Image.Resampling.BILINEAR, reducing_gap=2).convert("YCbCr")
+    return np.ascontiguousarray(np.asarray(small).transpose(2, 0, 1), np.float32)
+
+
+def mean_by_colour(values: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """For each pixel, the mean value among all pixels of about its colour, wherever they are."""
+    shape = [256 // width for width in COLOUR_BINS]
+    places = (colours.reshape(3, -1) / np.reshape(COLOUR_BINS, (3, 1))).astype(int)
+    bins = np.ravel_multi_index(tuple(places), shape)
+    totals, counts = (np.bincount(bins, weights, np.prod(shape)).reshape(shape) for weights in (values.ravel(), None))
+    totals, counts = (ndimage.gaussian_filter(histogram.astype(float), 0.7).ravel() for histogram in (totals, counts))
+    return (totals[bins] / counts[bins]).reshape(values.shape)
+
+
+def flattened(values: np.ndarray, colours: np.ndarray, strength: float = 100, scale: float = 4) -> np.ndarray:
+    """Weighted least squares smoothing, which evens a map out over a plain area of any size."""
+    pixels = np.arange(values.size).reshape(values.shape)
+    first, second = np.r_[pixels[:, :-1].ravel(), pixels[:-1].ravel()], np.r_[pixels[:, 1:].ravel(), pixels[1:].ravel()]
+    weighted = colours.reshape(3, -1).T * (1, 2, 2)
+    ties = strength * np.exp(-np.linalg.norm(weighted[first] - weighted[second], axis=1) / scale)
+    graph = sparse.coo_array((ties, (first, second)), shape=(values.size, values.size))
+    graph = graph + graph.T
+    system = sparse.diags_array(1 + graph.sum(1)) - graph
+    solver = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
+    return solver.solve(values.ravel().astype(float)).reshape(values.shape)
+
+
+def diffused(values: np.ndarray, colours: np.ndarray, distances: Sequence[int], rounds: int = 6) -> np.ndarray:
+    """In each round a pixel takes the mean of its neighbours, under a softmax of their likeness in colour."""
+    scaled = colours * np.array([0.1, 0.4, 0.4], np.float32)[:, None, None]  # shadows change brightness, not hue
+    differences = np.stack([np.abs(other - scaled).sum(0) for other in _neighbours(scaled, distances)])
+    weights = np.exp(differences.min(0) - differences)
+    weights /= weights.sum(0)
+    values = values.astype(np.float32)
+    for _ in range(rounds):
+        values = np.einsum("khw,khw->hw", weights, _neighbours(values, distances))
+    return values
+
+
 def _neighbours(values: np.ndarray, distances: Sequence[int]) -> list[np.ndarray]:
     """(..., h, w) shifted by each distance in eight directions, with the border repeated."""
     reach, (height, width) = max(distances), values.shape[-2:]
@@ -29,24 +70,3 @@ def _neighbours(values: np.ndarray, distances: Sequence[int]) -> list[np.ndarray
     steps = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
     corners = [(reach + down * far, reach + across * far) for far in distances for down, across in steps]
     return [padded[..., top : top + height, left : left + width] for top, left in corners]
-
-
-def colour_graph(photo: Image.Image, size: tuple[int, int], distances: Sequence[int]) -> sparse.csr_array:
-    """(pixels, pixels) at this size: each row is a softmax over a pixel's neighbours, by their likeness in colour."""
-    small = photo.resize(size, Image.Resampling.BILINEAR, reducing_gap=2).convert("YCbCr")
-    scales = np.array([1, CHROMA_WEIGHT, CHROMA_WEIGHT], np.float32) / (3 * 255 * COLOUR_SCALE)
-    colours = np.ascontiguousarray((np.asarray(small) * scales).transpose(2, 0, 1))
-    differences = np.stack([np.abs(other - colours).sum(0).ravel() for other in _neighbours(colours, distances)])
-    weights = np.exp(differences.min(0) - differences)
-    weights /= weights.sum(0)
-    count, pixels = weights.shape
-    columns = np.stack(_neighbours(np.arange(pixels, dtype=np.int32).reshape(size[::-1]), distances), axis=-1)
-    starts = np.arange(pixels + 1, dtype=np.int32) * count
-    return sparse.csr_array((weights.T.ravel(), columns.ravel(), starts), shape=(pixels, pixels))
-
-
-def diffused(values: np.ndarray, graph: sparse.csr_array, rounds: int) -> np.ndarray:
-    flat = values.ravel()
-    for _ in range(rounds):
-        flat = graph @ flat
-    return flat.reshape(values.shape)

@@ -9,15 +9,17 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage, special
 
-from eaan.outlines.edges import colour_graph, diffused, resized, with_area
+from eaan.outlines.edges import colours_of, diffused, flattened, mean_by_colour, resized, with_area
 
 SIDE = 512  # an outline's longer side
 FLAT_RANGE = 0.5  # of logits
 LEAST_RANGE = 4.0  # a thing that fills the view gives a flatter map, and more of that lies inside it
-INSIDE, STEEPNESS = 0.68, 20.0  # on a map that is scaled from 0 to 1
+INSIDE, STEEPNESS = 0.70, 20.0  # on a map that is scaled from 0 to 1
 LARGEST_CROP = 0.65  # of the photo's area; a larger one shows little more
 CROP_WEIGHT = 0.6  # of the second look, beside the first
 COARSE, FINE = 64, 192  # the sides at which a map is filtered
+COLOUR_WEIGHT = 0.25  # of how much of a pixel's colour lies inside the object
+GAP, OWN_COLOUR = 23, 0.7  # a gap of so many coarse pixels is closed, if this share of its colour lies inside
 SPECK, HOLE = 0.03, 0.1  # of the largest part, and of the whole area
 
 Look = Callable[[Image.Image], np.ndarray]  # a photo to the phrase's logits over it, (m, m)
@@ -74,11 +76,23 @@ def _crop_around(level: np.ndarray) -> tuple[int, int, int, int]:
 def _along_edges(level: np.ndarray, photo: Image.Image) -> np.ndarray:
     """The coarse pass moves the boundary to the object's edge, and the fine one draws it."""
     coarse, fine = with_area(photo.size, COARSE), with_area(photo.size, FINE)
-    inside = special.expit(STEEPNESS * (resized(level, coarse) - INSIDE))
-    inside = diffused(inside, colour_graph(photo, coarse, (1, 2, 4)), rounds=16)
-    inside = special.expit(STEEPNESS * (resized(inside / inside.max(), fine) - 0.45))
-    inside = diffused(inside, colour_graph(photo, fine, (1, 3)), rounds=6)
+    colours = colours_of(photo, coarse)
+    inside = _soft_threshold(_by_colour(resized(level, coarse), colours), INSIDE)
+    inside = diffused(flattened(inside, colours), colours, (1, 2, 4))
+    inside = _soft_threshold(resized(inside / inside.max(), fine), 0.43)
+    inside = diffused(inside, colours_of(photo, fine), (1, 3), rounds=4)
     return resized(ndimage.gaussian_filter(inside, 0.7), level.shape[::-1]) > 0.5
+
+
+def _soft_threshold(values: np.ndarray, threshold: float) -> np.ndarray:
+    return special.expit(STEEPNESS * (values - threshold))
+
+
+def _by_colour(level: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The object's colours gain. A dog's open mouth joins it, and the grass between its legs does not."""
+    level = level + COLOUR_WEIGHT * (mean_by_colour(_soft_threshold(level, INSIDE), colours) - 0.5)
+    closed = ndimage.grey_closing(level, GAP)
+    return np.where(mean_by_colour(_soft_threshold(closed, INSIDE), colours) > OWN_COLOUR, closed, level)
 
 
 def _tidied(mask: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from eaan.data.captions import all_words
-from eaan.data.phrases import noun_phrases, split_side
+from eaan.data.phrases import denied_phrases, noun_phrases, split_side
 from eaan.device import device_lock
 from eaan.encoders.loading import text_encoder
 from eaan.errors import EaanError
@@ -76,21 +76,28 @@ class Model(LiveNetwork):
         """Where the model looks in the photo and in the caption, how well they match, and a map for each phrase."""
         caption = caption_of(caption)
         named = [span.text for span in noun_phrases(caption)] if phrases else []
+        asked = named + denied_phrases(caption)
         photo = self._photo_features([photo_of(image)])
-        texts = self._text_features([caption, *(split_side(phrase)[0] for phrase in named)])
+        texts = self._text_features([caption, *(split_side(phrase)[0] for phrase in asked)])
         words, cut = all_words(caption), self.words_cut(caption)
         with device_lock():
             text = texts.take(slice(1))
             attended = self.network.attention(photo, text)
             weights = attended.words[0, : len(words) - cut].cpu().numpy()
+            maps = self._maps(photo, texts.take(slice(1, None)), asked) if asked else []
             return Explanation(
+                caption=caption,
                 regions=self._on_grid(attended.regions)[0],
                 words=words[: len(weights)],
                 word_weights=weights / weights.sum(),
                 match=self.network.match(photo, text).item(),
+                similarity=self.network.similarity(photo, text).item(),
+                evidence=attended.presence.item(),
                 vector=self.network.gated(photo, text)[0].cpu().numpy(),
                 words_cut=cut,
-                phrases=self._maps(photo, texts.take(slice(1, None)), named) if named else [],
+                phrases=maps[: len(named)],
+                denied=maps[len(named) :],
+                text_weight=attended.words[0].sum().item(),
             )
 
     @torch.no_grad()
@@ -117,11 +124,10 @@ class Model(LiveNetwork):
 
     def outlined(self, photo: Image.Image, found: Explanation) -> Explanation:
         """With an outline for each phrase that may be in the photo."""
-        phrases = [
-            phrase if phrase.found is False else replace(phrase, outline=self.outline(photo, phrase.text))
-            for phrase in found.phrases
-        ]
-        return replace(found, phrases=phrases)
+        return replace(found, phrases=[self.with_outline(photo, phrase) for phrase in found.phrases])
+
+    def with_outline(self, photo: Image.Image, phrase: PhraseMap) -> PhraseMap:
+        return replace(phrase, outline=self.outline(photo, phrase.text)) if phrase.needs_outline else phrase
 
     @torch.no_grad()
     def name_place(self, image: ImageLike, x: float, y: float, count: int = 3) -> list[str]:

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from eaan.ui.attention import tabs
+from eaan.ui.attention.place import CLICKABLE, name_clicked_place
 from eaan.ui.attention.suggestions import suggestions
 from eaan.ui.common import pair_view, url
 from eaan.ui.common.pair import pair_bar, show_credit
@@ -16,9 +17,12 @@ panels = []
 main, compare, suggest, check = st.tabs(TABS, key=url.linked("show", TABS), on_change="rerun")
 if main.open and pair.caption:
     picture, words = main.columns([1.3, 1], gap="medium")
-    panels.append(
-        pair_view.show_pair(view.run, pair, picture, words, "attention", opacity=opacity, any_words=True, linked=True)
-    )
+    photo = picture.container(key=CLICKABLE)
+    shown = pair_view.show_pair(view.run, pair, photo, words, "attention", opacity=opacity, any_words=True, linked=True)
+    panels.append(shown)
+    if shown:
+        with picture:
+            name_clicked_place(view.run, pair)
 elif main.open:
     with main:
         st.info("The caption is empty. Type one above to see where the model looks.", icon=":material/edit:")

@@ -96,7 +96,9 @@ def build_examples(afresh: bool = False) -> None:
                     model.explain(photo, text, phrases=False)
                 )
             for text in dict.fromkeys(span.text for caption in captions for span in noun_phrases(caption)):
-                answers.phrases[text] = known.phrases.get(text) or StoredPhrase.of(model.locate(photo, text))
+                answers.phrases[text] = known.phrases.get(text) or StoredPhrase.of(
+                    model.with_outline(photo, model.locate(photo, text))
+                )
     write_text(examples.FILE, Examples(examples=built).model_dump_json() + "\n")
 
 

@@ -5,7 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eaan.data.language import is_english
-from eaan.data.phrases import MAX_PHRASES, noun_phrases, split_negation, split_side
+from eaan.data.phrases import (
+    MAX_PHRASES,
+    denied_phrases,
+    describes_something,
+    has_subject,
+    noun_phrases,
+    split_negation,
+    split_side,
+)
 
 # Model-labelled: each caption has its phrases in brackets.
 CASES = """
@@ -65,6 +73,7 @@ DSC_0042.JPG
 Screenshot 2024-05-01 at 10.32.png
 [a bridge] last summer, on Sunday morning at 5pm
 [a birthday cake]
+[Taj Mahal] from [Mount Abu]
 [the left giraffe] and [the right giraffe]
 [the dog on the left] and [the dog on the right]
 [a cat] to the left of [a dog]
@@ -111,6 +120,14 @@ def test_only_what_is_clearly_foreign_is_not_english():
 )
 def test_negations_are_split_off(text, wanted, excluded):
     assert split_negation(text) == (wanted, excluded)
+
+
+def test_what_a_caption_denies_and_whether_it_describes_anything():
+    assert denied_phrases("a man without a hat, not at night") == ["a hat"]
+    empty = ["IMG_1234", "Max", "my sister last summer", "There is no horse in this photo", "2024-05-01 at 5pm"]
+    assert [text for text in empty if describes_something(text)] == []
+    assert all(map(describes_something, ["Max sleeping", "red", "ein Hund im Park"]))
+    assert [has_subject(text) for text in ("a cat on a sofa", "sofa, tabby cat", "#sofa #cat")] == [True, False, False]
 
 
 def test_a_side_is_split_off():

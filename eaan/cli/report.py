@@ -52,7 +52,7 @@ def report(
     pairs = [
         Pair.of_file(file, text) for file, text in zip(photo or (), caption or (), strict=True)
     ] or example_pairs()[:6]
-    examples = [(pair, model.explain(pair.photo, pair.caption)) for pair in pairs]
+    examples = [(pair, model.outlined(pair.photo, model.explain(pair.photo, pair.caption))) for pair in pairs]
     mapped, embedded, star = find_gallery(gallery or BUILT_IN), None, None
     if gallery or find_vectors(mapped, model.run):
         embedded = open_current(mapped, model.run)

@@ -48,6 +48,14 @@ def decode_masks(masks: Iterable[Mask], size: tuple[int, int]) -> np.ndarray:
     return union
 
 
+def encode_mask(mask: np.ndarray) -> dict[str, Any]:
+    """A bool array as COCO's `segmentation` field, in compressed run lengths."""
+    from pycocotools import mask as coco
+
+    rle = coco.encode(np.asfortranarray(mask, np.uint8))
+    return {"size": list(mask.shape), "counts": rle["counts"].decode()}
+
+
 def _polygons(segmentation: list[Any]) -> Mask | None:
     nested = segmentation if isinstance(segmentation[0], list) else [segmentation]
     polygons = [array("d", map(float, polygon)) for polygon in nested]

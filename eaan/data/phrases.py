@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from eaan.data.captions import all_words, words
+from eaan.data.captions import FUNCTION_WORDS, all_words, remembered, words
 from eaan.data.language import is_english
 from eaan.data.unseen import RELATIONS, TIMES, is_name
 from eaan.data.word_classes import word_classes
 
 MAX_PHRASES = 8  # each costs a pass of the text encoder, and needs a colour of its own
 MAX_PHRASE_LENGTH = 60  # characters
-MAX_TAG_WORDS = 2  # in another language, anything longer may be a clause
+MAX_TAG_WORDS = 2  # anything longer may be a clause
 
 # Patterns over the letters of eaan.data.word_classes.
 _MODIFIERS = "(?:R*J+(?:,?&|,)(?=R*J)|R*J|[NS]'|')*"
@@ -31,6 +31,7 @@ _NOT_THINGS = TIMES | frozenset(
 _PARTS_AND_AMOUNTS = frozenset(
     "top bottom back center centre edge end corner part half way area lot row variety".split()
 )
+_WORDS_OF_TIME = frozenset("last early late old taken".split())
 _VIEWPOINT = "the camera"
 _ARTICLES = ("a", "an", "the")
 _SIDE = r"(?P<side>left|right)(?:-?most|[- ]hand)?"
@@ -53,6 +54,7 @@ class _Range(NamedTuple):
     start: int
     end: int
     negation: int | None  # the token that denies it
+    is_thing: bool = True
 
 
 def _tokens(caption: str) -> list[Span]:
@@ -72,9 +74,15 @@ def _tokens(caption: str) -> list[Span]:
         elif regex.search(r"[^ '’\"“”\xa0-]| - ", gap):
             tokens.append(Span("," if gap.strip() == "," else ".", start, start))
         opens = not tokens or tokens[-1].text in (",", ".")
+        continues = not opens and _is_capitalised_thing(caption, tokens[-1])  # Taj Mahal
         text = word.lower().replace("’", "'")
-        tokens.append(Span(text.capitalize() if is_name(word, not opens and not is_title) else text, start, end))
+        named = is_name(word, capital_counts=not (opens or continues or is_title))
+        tokens.append(Span(text.capitalize() if named else text, start, end))
     return tokens
+
+
+def _is_capitalised_thing(caption: str, token: Span) -> bool:
+    return token.text.islower() and caption[token.start : token.end].istitle() and token.text not in FUNCTION_WORDS
 
 
 def _is_any(word: str, nouns: frozenset[str]) -> bool:
@@ -114,10 +122,10 @@ def _ranges(tokens: list[str], classes: str) -> Iterator[_Range]:
         negation = _NEGATED.search(classes, 0, start)
         listed = denied is not None and start == denied.end + 1 and classes[denied.end] in "&o"
         if negation:
-            denied = _Range(start, position, negation.start())
+            denied = _Range(start, position, negation.start(), named)
             yield denied
         elif listed and (tokens[start - 1] != "and" or classes[start] != "D"):
-            denied = _Range(start, position, start - 1)  # no dog or cat, but not: no hat and a scarf
+            denied = _Range(start, position, start - 1, named)  # no dog or cat, but not: no hat and a scarf
             yield denied
         elif named:
             yield _Range(start, end, None)
@@ -149,6 +157,29 @@ def noun_phrases(caption: str) -> list[Span]:
             found.setdefault(span.text.casefold(), span)
             end = span.end
     return list(found.values())[:MAX_PHRASES]
+
+
+def denied_phrases(caption: str) -> list[str]:
+    """The things that an English caption says are not there."""
+    tokens = _tokens(caption) if is_english(caption) else []
+    texts = [token.text for token in tokens]
+    denied = (phrase for phrase in _ranges(texts, _classes(texts)) if phrase.negation is not None and phrase.is_thing)
+    return [caption[tokens[phrase.start].start : tokens[phrase.end - 1].end] for phrase in denied][:MAX_PHRASES]
+
+
+@remembered
+def has_subject(caption: str) -> bool:
+    """Whether its first phrase is what it is about. In a list of tags, any may be."""
+    return not all(len(all_words(item)) <= MAX_TAG_WORDS for item in regex.split("[,;#]", caption))
+
+
+def describes_something(caption: str) -> bool:
+    """False for a caption of nothing but names, relations, times, file names and things that are not there."""
+    if noun_phrases(caption) or not is_english(caption):
+        return True
+    tokens = [token.text for token in _tokens(split_negation(caption)[0])]
+    content = (token for token, letter in zip(tokens, _classes(tokens), strict=True) if letter in "JNSVZGE")
+    return not all(_is_any(token, _NOT_THINGS | RELATIONS | _WORDS_OF_TIME) for token in content)
 
 
 def split_side(phrase: str) -> tuple[str, Side | None]:

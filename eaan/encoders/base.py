@@ -29,12 +29,13 @@ class Encoded(Rows):
     tokens: Tensor  # (n, length, token_dim), zero where padded
     mask: Tensor  # (n, length), False where padded
     grid: int = 0  # regions on a side; 0 for words, and for a sample of the regions
+    foreign: Tensor | None = None  # (n,) True for a text that is not English, where a network needs to know
 
     def to(self, device: torch.device, dtype: torch.dtype = torch.float32) -> "Encoded":
         # Moved, then cast: a copy from MPS that also casts can overwrite its source (pytorch/pytorch#189563).
-        return Encoded(
-            self.pooled.to(device).float(), self.tokens.to(device).to(dtype), self.mask.to(device), self.grid
-        )
+        pooled, tokens = self.pooled.to(device).float(), self.tokens.to(device).to(dtype)
+        foreign = None if self.foreign is None else self.foreign.to(device)
+        return Encoded(pooled, tokens, self.mask.to(device), self.grid, foreign)
 
     def on_grid(self, grid: int) -> "Encoded":
         if grid == self.grid:
@@ -44,6 +45,10 @@ class Encoded(Rows):
 
 
 Inputs = dict[Role, Encoded]  # the same photos or texts, through each of a run's encoders
+
+
+def with_languages(inputs: Inputs, foreign: np.ndarray) -> Inputs:
+    return {role: replace(texts, foreign=torch.tensor(foreign, dtype=torch.bool)) for role, texts in inputs.items()}
 
 
 def nearest_regions(source: int, target: int) -> np.ndarray:

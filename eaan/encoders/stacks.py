@@ -9,7 +9,8 @@ from torch import Tensor
 
 from eaan.data.corruptions import Damage
 from eaan.data.dataset import Photo
-from eaan.encoders.base import Inputs
+from eaan.data.language import is_english
+from eaan.encoders.base import Inputs, with_languages
 from eaan.encoders.cache import Features
 from eaan.encoders.extraction import photo_features, plan_photos, text_features
 from eaan.encoders.spec import Encoders, Role
@@ -19,6 +20,7 @@ from eaan.progress import Progress, quiet
 @dataclass(frozen=True)
 class Stack:
     features: dict[Role, Features]
+    foreign: np.ndarray | None = None  # see `Encoded.foreign`
 
     @property
     def own(self) -> Features:
@@ -28,13 +30,17 @@ class Stack:
         return len(next(iter(self.features.values())))
 
     def select(self, rows: np.ndarray | slice) -> "Stack":
-        return Stack({role: features.select(rows) for role, features in self.features.items()})
+        foreign = None if self.foreign is None else self.foreign[rows]
+        return Stack({role: features.select(rows) for role, features in self.features.items()}, foreign)
 
     def swapped(self, where: np.ndarray, other: "Stack") -> "Stack":
         return Stack({role: features.swapped(where, other.features[role]) for role, features in self.features.items()})
 
     def take(self, rows: np.ndarray | slice, device: torch.device, dtype: torch.dtype = torch.float32) -> Inputs:
-        return {role: features.take(rows).to(device, dtype) for role, features in self.features.items()}
+        inputs = {role: features.take(rows) for role, features in self.features.items()}
+        if self.foreign is not None:
+            inputs = with_languages(inputs, self.foreign[rows])
+        return {role: encoded.to(device, dtype) for role, encoded in inputs.items()}
 
     def pooled(self, rows: np.ndarray | slice = slice(None)) -> Tensor:
         """Every encoder's pooled vector, side by side."""
@@ -52,4 +58,5 @@ def photo_stack(
 
 
 def text_stack(encoders: Encoders, texts: Sequence[str], progress: Progress = quiet) -> Stack:
-    return Stack({role: text_features(spec, texts, progress) for role, spec in encoders.text.items()})
+    foreign = np.array([not is_english(text) for text in texts], bool) if encoders.own and encoders.anchor else None
+    return Stack({role: text_features(spec, texts, progress) for role, spec in encoders.text.items()}, foreign)

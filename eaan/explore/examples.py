@@ -4,12 +4,14 @@ import uuid
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel
 
 from eaan.data.captions import clean_caption
+from eaan.data.masks import decode_masks, encode_mask, parse_mask
 from eaan.data.photos import load_photo
 from eaan.data.phrases import noun_phrases
 from eaan.explanation import Explanation, PhraseMap
@@ -50,10 +52,17 @@ class StoredPhrase(BaseModel):
     regions: list[list[float]]
     evidence: float
     found: bool | None
+    outline: dict[str, Any] | None  # in COCO's run lengths
 
     @classmethod
     def of(cls, phrase: PhraseMap) -> "StoredPhrase":
-        return cls(regions=_rounded(phrase.regions), evidence=phrase.evidence, found=phrase.found)
+        outline = None if phrase.outline is None else encode_mask(phrase.outline)
+        return cls(regions=_rounded(phrase.regions), evidence=phrase.evidence, found=phrase.found, outline=outline)
+
+    def as_map(self, text: str) -> PhraseMap:
+        mask = parse_mask(self.outline)
+        outline = decode_masks([mask], (int(mask.size[0]), int(mask.size[1]))) if mask else None
+        return PhraseMap(text, np.array(self.regions, np.float32), self.evidence, self.found, outline)
 
 
 class StoredCaption(BaseModel):
@@ -61,12 +70,16 @@ class StoredCaption(BaseModel):
     words: list[str]
     word_weights: list[float]
     match: float
+    similarity: float
+    evidence: float
     vector: list[float]
+    text_weight: float = 1.0
 
     @classmethod
     def of(cls, found: Explanation) -> "StoredCaption":
         arrays = {name: _rounded(getattr(found, name)) for name in ("regions", "word_weights", "vector")}
-        return cls(words=found.words, match=found.match, **arrays)
+        scores = {name: getattr(found, name) for name in ("match", "similarity", "evidence", "text_weight")}
+        return cls(words=found.words, **scores, **arrays)
 
 
 class Answers(BaseModel):
@@ -85,7 +98,7 @@ class Example(BaseModel):
 
 
 class Examples(Stored):
-    format: int = 2
+    format: int = 3
     examples: dict[str, Example]  # by the photo's name in the built-in gallery
 
 
@@ -111,9 +124,10 @@ def _answers(example: str, weights: str) -> Answers:
 
 def stored_phrase(example: str, weights: str, text: str) -> PhraseMap | None:
     stored = _answers(example, weights).phrases.get(text)
-    return PhraseMap(text, np.array(stored.regions, np.float32), stored.evidence, stored.found) if stored else None
+    return stored.as_map(text) if stored else None
 
 
+@lru_cache(maxsize=32)
 def stored_explanation(example: str, weights: str, caption: str) -> Explanation | None:
     stored = _answers(example, weights).captions.get(caption)
     if stored is None:
@@ -123,4 +137,5 @@ def stored_explanation(example: str, weights: str, caption: str) -> Explanation 
     if len(phrases) < len(spans):
         return None
     regions, shares, vector = (np.array(v, np.float32) for v in (stored.regions, stored.word_weights, stored.vector))
-    return Explanation(regions, stored.words, shares, stored.match, vector, 0, phrases)
+    scores = stored.match, stored.similarity, stored.evidence
+    return Explanation(caption, regions, stored.words, shares, *scores, vector, 0, phrases, [], stored.text_weight)

@@ -1,19 +1,21 @@
-"""What a match score and an explanation mean, in plain words."""
+"""What an explanation's scores mean, in plain words."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 import regex
 
-from eaan.data.phrases import MAX_PHRASES
+from eaan.data.language import is_english
+from eaan.data.phrases import MAX_PHRASES, describes_something
 from eaan.explanation import Explanation
 from eaan.model.variants import PUBLISHED_NOTE, is_published
-from eaan.workspace import registry
-from eaan.workspace.runs import Run, Summary
+from eaan.workspace.reading_scale import ReadingScale
+from eaan.workspace.runs import Run
 
 RELIABLE = 75  # the least matching accuracy on validation pairs at which a score gets a reading
-TAIL = 5  # a score in this percentage at the end of a kind of validation pair is unlike that kind
-_ENGLISH_ENCODERS, _MULTILINGUAL_ENCODERS = ("minilm", "siglip-text"), ("siglip2-text",)
+TOO_NEAR = 0.02  # of the scale between its bands' outer ends, for two captions; chosen on validation near misses
+_ENGLISH_ENCODERS = ("minilm", "siglip-text")
 
 Verdict = Literal["Same subject", "Unclear", "A different subject", "No reading"]
 
@@ -23,6 +25,7 @@ class Reading:
     verdict: Verdict
     reason: str
     not_found: list[str]
+    score: float  # on the run's reading scale
 
     @property
     def missing(self) -> str:
@@ -34,43 +37,66 @@ def quoted(text: str) -> str:
     return f"“{text}”"
 
 
-def _verdict(summary: Summary, match: float, all_found: bool) -> tuple[Verdict, str]:
-    accuracy = summary.validation.get("match")
-    if accuracy is None or not summary.true_scores:
-        return "No reading", "This run had too few validation pairs to say what a score means."
-    if accuracy < RELIABLE:
-        return "No reading", f"This run picks the true caption only {accuracy:.0f}% of the time."
-    like_true, like_mismatched = match >= summary.true_scores[TAIL], match <= summary.false_scores[100 - TAIL]
-    if like_true and like_mismatched:
-        return "Unclear", "True and mismatched pairs both score like this."
-    if like_mismatched:
+def _why_no_reading(run: Run) -> str:
+    accuracy = run.summary.validation.get("match")
+    if not run.config.trained:
+        return "Nothing was measured for a pretrained model alone, so its scores have no meaning here."
+    if run.reading_scale is None:
+        return "This run had too few validation pairs to say what a score means."
+    if accuracy is not None and accuracy < RELIABLE:
+        return f"This run picks the true caption only {accuracy:.0f}% of the time."
+    return ""
+
+
+def _contradicted(found: Explanation) -> list[str]:
+    """What the caption rules out, but the model finds at least as clearly as what it names."""
+    least = fmean(phrase.evidence for phrase in found.phrases) if found.phrases else float("-inf")
+    return [phrase.text for phrase in found.denied if phrase.found and phrase.evidence >= least]
+
+
+def _verdict(scale: ReadingScale, score: float, found: Explanation) -> tuple[Verdict, str]:
+    contradicted, describes = _contradicted(found), describes_something(found.caption)
+    if contradicted and (score > scale.same or not describes):
+        return "Unclear", f"The caption rules out {', '.join(map(quoted, contradicted))}, which the model finds."
+    if not describes:
+        return "No reading", "The caption names nothing to look for. Names, times and file names cannot be seen."
+    if score > scale.same:
+        return "Same subject", "It scores like a true pair. So can a look-alike, or a wrong colour, count or action."
+    if score <= scale.different:
         return "A different subject", "It scores like a caption of another photo."
-    if not like_true:
-        return "Unclear", "It scores above most mismatched pairs, but below most true ones."
-    if not all_found:
-        return "Unclear", "It scores like a true pair, but names something that the model does not find."
-    return "Same subject", "It scores like a true pair. So can a look-alike, or a wrong colour, count or action."
+    return "Unclear", "True and mismatched pairs both score like this."
 
 
-def plain_reading(summary: Summary, found: Explanation) -> Reading:
+def plain_reading(run: Run, found: Explanation) -> Reading:
     """No score here can say that a caption is true: only whether it is like true pairs or like mismatched ones."""
     not_found = [phrase.text for phrase in found.phrases if phrase.found is False]
-    return Reading(*_verdict(summary, found.match, not not_found), not_found)
+    scale, why_not = run.reading_scale, _why_no_reading(run)
+    score = found.fit if scale and scale.score == "fit" else found.match
+    if scale is None or why_not:
+        return Reading("No reading", why_not, not_found, score)
+    return Reading(*_verdict(scale, score, found), not_found, score)
 
 
-def _language_note(run: Run) -> str:
+def better_caption(run: Run, first: Reading, second: Reading) -> str:
+    """One line on two captions of one photo."""
+    scale, verdicts = run.reading_scale, {first.verdict, second.verdict}
+    if scale is None or "No reading" in verdicts:
+        return "Which caption fits better cannot be told."
+    if verdicts == {"A different subject"}:
+        return "Neither caption fits the photo."
+    if abs(first.score - second.score) < TOO_NEAR * abs(scale.true[1] - scale.mismatched[0]):
+        return "The two captions are too near to call."
+    return f"The {'first' if first.score > second.score else 'second'} caption fits better."
+
+
+def _language_note(run: Run, caption: str) -> str:
     """Only what is known of this run: a user's own may have learnt from captions or word vectors in any language."""
-    english = [ref.title for ref in run.config.encoders if ref.kind in _ENGLISH_ENCODERS]
-    multilingual = [ref.title for ref in run.config.encoders if ref.kind in _MULTILINGUAL_ENCODERS]
-    if multilingual and registry.is_built_in(run.folder):
-        return (
-            f"{multilingual[0]} reads many languages, but the rest of this run was trained, and its thresholds "
-            "measured, on English only. Trust the reading less for other scripts and emoji."
-        )
-    if multilingual and english:
-        return f"{multilingual[0]} reads many languages, but this run's {english[0]} was trained on English."
-    if english:
-        return f"This run reads with {english[0]}, which knows English. Other scripts and emoji mean little to it."
+    encoders, foreign = run.config.encoders, not is_english(caption)
+    if foreign and encoders.anchor and run.calibration.english:
+        return f"This is not English, so {encoders.anchor.text.title} reads it alone, and no word is weighed."
+    english = [spec.title for spec in encoders.text.values() if spec.kind in _ENGLISH_ENCODERS]
+    if len(english) == len(encoders.text) and (foreign or regex.search(r"\p{So}", caption)):
+        return f"This run reads with {english[0]}, which knows English. Other languages and emoji mean little to it."
     return ""
 
 
@@ -82,8 +108,7 @@ def caveats(run: Run, found: Explanation) -> list[str]:
         notes.append(f"Only the first {MAX_PHRASES} things that a caption names are looked for.")
     if any(phrase.found is None for phrase in found.phrases):
         notes.append("This run cannot tell whether a phrase is in the photo, so it maps an absent one too.")
-    if regex.search(r"(?V1)[[\p{L}\p{So}]--\p{Latin}]", " ".join(found.words)) and (note := _language_note(run)):
-        notes.append(note)
+    notes.append(_language_note(run, found.caption))
     if is_published(run.config.settings):
         notes.append(PUBLISHED_NOTE)
-    return notes
+    return [note for note in notes if note]

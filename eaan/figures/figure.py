@@ -15,6 +15,7 @@ from noto_cjk_sans_jp_regular import FONT_PATH
 from PIL import Image
 
 from eaan.data.photos import save_figure
+from eaan.explore.reading import better_caption
 from eaan.figures import overlay, panel
 from eaan.figures.panel import Panel
 from eaan.home import ASSETS
@@ -46,10 +47,12 @@ def _described(shown: Panel) -> dict[str, Any]:
         "size": picture.image.size,
         "title": picture.title,
         "legend": picture.legend,
+        "note": picture.note,
         "pins": [pin._asdict() for pin in picture.pins],
         "caption": [piece._asdict() for piece in shown.caption],
         "rtl": bool(_RIGHT_TO_LEFT.match("".join(piece.text for piece in shown.caption))),
-        "match": f"{score.match:.2f}",
+        "figures": score.figures,
+        "scale": score.legend,
         "reading": asdict(score.reading) | {"missing": score.reading.missing},
         "colour": panel.VERDICT_COLOURS[score.reading.verdict],
         "place": score.place,
@@ -66,8 +69,8 @@ def figure_png(run: Run, panels: Sequence[Panel]) -> bytes:
         "panels": [_described(shown) for shown in panels],
         "run": run.name,
         "families": families,
-        "heat": {"stops": overlay.HEAT_STOPS, "ticks": overlay.HEAT_TICKS},
-        "legends": {"heat": panel.HEAT_LEGEND, "areas": panel.AREAS_LEGEND, "scale": panel.SCALE_LEGEND},
+        "heat": {"stops": overlay.HEAT_STOPS, "ticks": overlay.HEAT_TICKS, "legend": panel.HEAT_LEGEND},
+        "better": better_caption(run, panels[0].score.reading, panels[1].score.reading) if len(panels) == 2 else "",
     }
     source, inputs = Path(__file__).with_name("figure.typ").read_bytes(), {"figure": json.dumps(described)}
     drawn = Image.open(io.BytesIO(typst.compile(source, font_paths=fonts, format="png", ppi=144, sys_inputs=inputs)))

@@ -21,7 +21,7 @@
 
 #let heat-legend = box(width: 150pt, align(left, stack(
   spacing: 2pt,
-  small(data.legends.heat),
+  small(data.heat.legend),
   rect(width: 100%, height: 5pt, radius: 2pt, fill: gradient.linear(..data.heat.stops.map(rgb), space: rgb)),
   box(width: 100%, height: 9pt, for (at, label) in data.heat.ticks { slid(at, 0, small(label)) }),
 )))
@@ -45,8 +45,8 @@
     columns: (1fr, auto),
     align: horizon,
     gutter: 10pt,
-    heavy(10pt, panel.title),
-    if panel.legend == "heat" { heat-legend } else if panel.legend == "areas" { small(data.legends.areas) },
+    stack(spacing: 3pt, heavy(10pt, panel.title), ..if panel.note != "" { (small(panel.note),) }),
+    if panel.legend == "heat" { heat-legend },
   )
 }
 
@@ -90,10 +90,10 @@
   stroke: (left: 3pt + rgb(panel.colour), rest: 0.5pt + rule.lighten(50%)),
   stack(
     spacing: 6pt,
-    [#heavy(13pt, panel.reading.verdict) #h(1fr) Match #heavy(11pt, panel.match)],
+    [#heavy(13pt, panel.reading.verdict) #h(1fr) #panel.figures.map(((name, value)) => [#name #heavy(11pt, value)]).join([ · ])],
     ..if panel.reading.missing != "" { (heavy(11pt, panel.reading.missing),) },
     text(10pt, grey, panel.reading.reason),
-    ..if panel.bands != () { (score-scale(panel), small(data.legends.scale + ". The line is this pair.")) },
+    ..if panel.bands != () { (score-scale(panel), small(panel.scale)) },
     ..panel.warnings.map(warning => block(width: 100%, inset: 5pt, radius: 3pt, fill: rgb("#f59e0b22"), text(10pt, warning))),
   ),
 )
@@ -102,6 +102,7 @@
 #let width = calc.max(picture-size(data.panels.first()).first(), beside)
 #let count = data.panels.len()
 
+#if data.better != "" { block(below: 12pt, heavy(14pt, data.better)) }
 #grid(
   columns: if count == 1 { (width, beside) } else { (width,) * count },
   column-gutter: 22pt,

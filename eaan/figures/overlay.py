@@ -9,9 +9,12 @@ import numpy as np
 from PIL import Image, ImageColor, ImageEnhance, ImageFilter
 
 from eaan.metrics.pointing import heat_map
+from eaan.outlines.edges import resized
+from eaan.outlines.tracing import at_size
 
 TOP = 8  # the scale ends at this many times the uniform weight, so that a flat map looks flat
-OUTLINED = 1.5  # a phrase's colour covers what gets more than this many times the uniform weight
+OUTLINED = 1.5  # until its outline is traced, a phrase covers what gets over this many times the uniform weight
+FILL = 0.55  # of the opacity, inside an outline
 OPACITY = 0.7  # the paper's
 SIDE = 900
 HEAT_STOPS = ("#0c0a30", "#541678", "#bc3754", "#f68214", "#fcf082")
@@ -39,27 +42,38 @@ def overlay(photo: Image.Image, regions: np.ndarray, opacity: float = OPACITY, s
     return Image.blend(shown, heat.convert("RGB"), opacity)
 
 
-def coloured_areas(
-    photo: Image.Image, maps: Sequence[tuple[np.ndarray, str]], opacity: float = OPACITY, side: int = SIDE
-) -> Image.Image:
-    """Each map's colour, outlined, where it passes `OUTLINED` and beats the other maps. The rest of the photo fades.
+def attended_areas(maps: Sequence[np.ndarray], size: tuple[int, int]) -> list[np.ndarray]:
+    """For each map, where it passes `OUTLINED` and beats the others. One that beats none keeps all that passes."""
+    levels = np.stack([resized(heat_map(regions), size, smooth=True) for regions in maps])
+    won = (levels == levels.max(0)) & (levels > OUTLINED)
+    return [own if own.any() else level > OUTLINED for own, level in zip(won, levels, strict=True)]
 
-    The colour deepens along the heat map's scale, so a flat map colours nothing.
-    """
+
+def _fill_and_edge(area: np.ndarray, size: tuple[int, int]) -> tuple[Image.Image, np.ndarray]:
+    """The area at this size with a soft rim, and how much each pixel lies on the line along its inside."""
+    inside = _mask(at_size(area, size))
+    near_edge = 1 - np.asarray(inside.filter(ImageFilter.BoxBlur(max(size) / 260)), np.float32) / 255
+    return inside.filter(ImageFilter.BoxBlur(0.7)), (5 * near_edge).clip(0, 1)
+
+
+def coloured_areas(
+    photo: Image.Image, areas: Sequence[tuple[np.ndarray, str]], opacity: float = OPACITY, side: int = SIDE
+) -> Image.Image:
+    """Each bool area in its colour, with a line along its edge, over those before it. The rest fades."""
     shown = _scaled(photo, side)  # a small photo too, for smooth outlines
-    small = (Image.fromarray(_level(heat_map(regions)).astype(np.float32)) for regions, _ in maps)
-    levels = [np.asarray(level.resize(shown.size, Image.Resampling.BICUBIC)) for level in small]
-    unclaimed = np.maximum.reduce(levels).clip(_level(OUTLINED), None)  # the level that a map must reach to win a pixel
     pale = ImageEnhance.Color(shown).enhance(1 - opacity)  # or the photo's colours would change the phrases'
-    drawn = ImageEnhance.Brightness(pale).enhance(1 - 0.3 * opacity)
-    for level, (_, colour) in zip(levels, maps, strict=True):
-        area = _mask(won := level >= unclaimed)
-        unclaimed[won] = np.inf
-        near_edge = 1 - np.asarray(area.filter(ImageFilter.BoxBlur(side / 220)), np.float32) / 255
-        fill, outline = opacity * (0.25 + 0.35 * level.clip(0, 1)), min(1, 2 * opacity) * (5 * near_edge).clip(0, 1)
-        tinted = Image.composite(Image.new("RGB", shown.size, colour), pale, _mask(np.maximum(fill, outline)))
-        drawn.paste(tinted, mask=area.filter(ImageFilter.BoxBlur(0.7)))
+    drawn = ImageEnhance.Brightness(pale).enhance(1 - 0.4 * opacity)
+    for area, colour in areas:
+        inside, edge = _fill_and_edge(area, shown.size)
+        strength = _mask(np.maximum(FILL * opacity, min(1, 2 * opacity) * edge))
+        drawn.paste(Image.composite(Image.new("RGB", shown.size, colour), pale, strength), mask=inside)
     return drawn
+
+
+def with_line(image: Image.Image, area: np.ndarray) -> Image.Image:
+    """A white line along the edge of a bool area."""
+    inside, edge = _fill_and_edge(area, image.size)
+    return Image.composite(Image.new("RGB", image.size, "white"), image, _mask(edge * np.asarray(inside) / 255))
 
 
 def _scaled(photo: Image.Image, side: int) -> Image.Image:

@@ -8,13 +8,15 @@ import numpy as np
 from PIL import Image
 
 from eaan.data.captions import all_words
+from eaan.data.language import is_english
 from eaan.data.phrases import Span, noun_phrases
 from eaan.explanation import Explanation, PhraseMap
 from eaan.explore.examples import Pair
-from eaan.explore.reading import TAIL, Reading, Verdict, caveats, plain_reading, quoted
-from eaan.figures.overlay import OPACITY, OUTLINED, SIDE, coloured_areas, fitted, overlay
-from eaan.metrics.pointing import heat_map, peak
-from eaan.workspace.runs import Run, Summary
+from eaan.explore.reading import Reading, Verdict, caveats, plain_reading, quoted
+from eaan.figures.overlay import OPACITY, OUTLINED, SIDE, attended_areas, coloured_areas, fitted, overlay, with_line
+from eaan.outlines.tracing import innermost_point, outline_size
+from eaan.workspace.reading_scale import TAIL, ReadingScale
+from eaan.workspace.runs import Run
 
 # Bright enough to stand out on a photo. Each area is also named on the photo, so colour is never the only cue.
 PHRASE_COLOURS = ("#ffb300", "#19c8f0", "#ff4f9a", "#4cd964", "#a78bfa", "#ff6b35", "#3b82f6", "#c6d92e")
@@ -30,7 +32,7 @@ MAX_SHOWN = 700  # characters of a caption
 
 
 class Pin(NamedTuple):
-    """A phrase's name at the peak of its map. Places are fractions of the photo."""
+    """A phrase's name inside its area. Places are fractions of the photo."""
 
     text: str
     colour: str
@@ -61,17 +63,28 @@ class Band(NamedTuple):
 class Picture:
     image: Image.Image
     title: str  # names what is mapped
-    legend: Literal["none", "areas", "heat"] = "none"
+    legend: Literal["none", "heat"] = "none"
     pins: Sequence[Pin] = ()
+    note: str = ""  # what its lines are
 
 
 @dataclass(frozen=True)
 class Score:
     match: float
     reading: Reading
-    place: float  # of the match on the scale
+    name: str  # of the reading's score
+    place: float  # of that score on the scale
     bands: list[Band]
     warnings: list[str]
+
+    @property
+    def figures(self) -> list[tuple[str, str]]:
+        fit = [("Fit", f"{self.reading.score:.1f}")] if self.name == "fit" else []
+        return [*fit, ("Match", f"{self.match:.2f}")]
+
+    @property
+    def legend(self) -> str:
+        return f"The middle {100 - 2 * TAIL}% of this run's validation pairs, by {self.name}. The line is this pair."
 
 
 @dataclass(frozen=True)
@@ -90,9 +103,10 @@ class Picked(NamedTuple):
 
 
 Focus = Literal["phrases", "caption"] | Picked
-AREAS_LEGEND = f"Outlined: over {OUTLINED}× uniform attention"
+AREAS_LEGEND = f"Coloured: over {OUTLINED}× uniform attention"
+OUTLINES_LEGEND = "Outlines are traced along the photo's edges. The attention itself is in each heat map."
+LINE_LEGEND = "White line: its outline"
 HEAT_LEGEND = "Attention, as a multiple of uniform"
-SCALE_LEGEND = f"The middle {100 - 2 * TAIL}% of this run's validation scores"
 
 
 def phrase_colour(index: int) -> str:
@@ -120,13 +134,6 @@ def _apart(pins: Iterable[Pin], photo: Image.Image) -> list[Pin]:
     return placed
 
 
-def _area_peaks(maps: Sequence[np.ndarray]) -> list[tuple[float, float]]:
-    """Each map's peak among the regions where it beats the others, or anywhere if there are none."""
-    best = np.maximum.reduce(maps)
-    own = (np.where(regions == best, regions, 0) for regions in maps)
-    return [peak(area if area.max() * area.size > OUTLINED else whole) for area, whole in zip(own, maps, strict=True)]
-
-
 def plain_picture(photo: Image.Image, title: str = "", side: int = SIDE) -> Picture:
     return Picture(fitted(photo, side), title)
 
@@ -134,23 +141,38 @@ def plain_picture(photo: Image.Image, title: str = "", side: int = SIDE) -> Pict
 def phrases_picture(
     photo: Image.Image, phrases: Sequence[PhraseMap], opacity: float = OPACITY, side: int = SIDE
 ) -> Picture:
-    """Each phrase in its own colour. One that is not found gets none, nor does one whose map is nearly flat."""
+    """Each phrase in its own colour: inside its outline, or until all have one, where its attention is high.
+
+    One that is not found gets no colour, nor does one whose map is nearly flat.
+    """
     found = [(phrase, phrase_colour(index)) for index, phrase in enumerate(phrases) if phrase.found is not False]
-    shown = [(phrase, colour) for phrase, colour in found if heat_map(phrase.regions).max() > OUTLINED]
-    if not shown:
-        reason = "Attention is nearly uniform" if found else "No phrase was found"
-        return plain_picture(photo, f"{reason}, so nothing is coloured", side)
-    image = coloured_areas(photo, [(phrase.regions, colour) for phrase, colour in shown], opacity, side)
-    places = _area_peaks([phrase.regions for phrase, _ in shown])
-    pins = _apart((Pin(phrase.text, colour, *at) for (phrase, colour), at in zip(shown, places, strict=True)), photo)
-    return Picture(image, "Each phrase in its colour", "areas", pins if opacity else ())
+    if not found:
+        return plain_picture(photo, "No phrase was found, so nothing is coloured", side)
+    areas, note = [phrase.outline for phrase, _ in found if phrase.outline is not None], OUTLINES_LEGEND
+    if len(areas) < len(found):
+        areas, note = attended_areas([phrase.regions for phrase, _ in found], outline_size(photo)), AREAS_LEGEND
+    smallest_first = [index for index in np.argsort([area.sum() for area in areas], stable=True) if areas[index].any()]
+    if not smallest_first:
+        return plain_picture(photo, "Attention is nearly uniform, so nothing is coloured", side)
+
+    image = coloured_areas(photo, [(areas[index], found[index][1]) for index in smallest_first[::-1]], opacity, side)
+    pins, covered = {}, np.zeros_like(areas[0])
+    for index in smallest_first:
+        (phrase, colour), visible = found[index], areas[index] & ~covered
+        pins[index] = Pin(phrase.text, colour, *innermost_point(visible if visible.any() else areas[index]))
+        covered |= visible
+    apart = _apart((pins[index] for index in sorted(pins)), photo)
+    return Picture(image, "Each phrase in its colour", pins=apart if opacity else (), note=note)
 
 
 def phrase_picture(photo: Image.Image, phrase: PhraseMap, opacity: float = OPACITY, side: int = SIDE) -> Picture:
     """A heat map always has a peak, so words that are not found get none."""
     if phrase.found is False:
         return plain_picture(photo, f"Not found, so not mapped: {quoted(phrase.text)}", side)
-    return Picture(overlay(photo, phrase.regions, opacity, side), f"Map of {quoted(phrase.text)}", "heat")
+    heat, title = overlay(photo, phrase.regions, opacity, side), f"Map of {quoted(phrase.text)}"
+    if phrase.outline is None or not phrase.outline.any():
+        return Picture(heat, title, "heat")
+    return Picture(with_line(heat, phrase.outline), title, "heat", note=LINE_LEGEND)
 
 
 def _pieces(caption: str, marked: Iterable[tuple[Span, Piece]]) -> list[Piece]:
@@ -187,24 +209,33 @@ def _picked_caption(caption: str, found: Explanation, picked: Picked) -> list[Pi
     return _pieces(caption, (_phrase_piece(span, picked.phrase, colour) for span in picked.spans))
 
 
-def _scale(summary: Summary, match: float) -> tuple[float, list[Band]]:
+def _scale(scale: ReadingScale, score: float) -> tuple[float, list[Band]]:
     """It spans all the run's validation scores, so it is the same for every pair that scores within them."""
-    if not summary.true_scores or not summary.false_scores:
-        return 0.5, []
-    scores = [match, *summary.true_scores, *summary.false_scores]
-    low, width = min(scores), max(max(scores) - min(scores), 1e-6)
+    low = min(score, scale.ends[0])
+    width = max(max(score, scale.ends[1]) - low, 1e-6)
+    digits = 1 if scale.score == "fit" else 2
     bands = []
-    for label, colour, percentiles in (
-        ("Mismatched pairs", VERDICT_COLOURS["No reading"], summary.false_scores),
-        ("True pairs", VERDICT_COLOURS["Same subject"], summary.true_scores),
+    for label, colour, (start, end) in (
+        ("Mismatched pairs", VERDICT_COLOURS["No reading"], scale.mismatched),
+        ("True pairs", VERDICT_COLOURS["Same subject"], scale.true),
     ):
-        start, end = percentiles[TAIL], percentiles[100 - TAIL]
-        bands.append(Band(label, colour, (start - low) / width, (end - low) / width, (f"{start:.2f}", f"{end:.2f}")))
-    return (match - low) / width, bands
+        ends = f"{start:.{digits}f}", f"{end:.{digits}f}"
+        bands.append(Band(label, colour, (start - low) / width, (end - low) / width, ends))
+    return (score - low) / width, bands
 
 
 def score_of(run: Run, found: Explanation) -> Score:
-    return Score(found.match, plain_reading(run.summary, found), *_scale(run.summary, found.match), caveats(run, found))
+    reading, scale = plain_reading(run, found), run.reading_scale
+    place, bands = _scale(scale, reading.score) if scale else (0.5, [])
+    return Score(found.match, reading, scale.score if scale else "match", place, bands, caveats(run, found))
+
+
+def caption_pieces(caption: str, found: Explanation, focus: Focus) -> list[Piece]:
+    if isinstance(focus, Picked):
+        return _picked_caption(caption, found, focus)
+    if focus == "phrases" and found.phrases:
+        return tinted_caption(caption, found.phrases)
+    return shaded_caption(caption, found)
 
 
 def pair_panel(
@@ -212,12 +243,10 @@ def pair_panel(
 ) -> Panel:
     if isinstance(focus, Picked):
         picture = phrase_picture(pair.photo, focus.phrase, opacity, side)
-        caption = _picked_caption(pair.caption, found, focus)
     elif focus == "phrases" and found.phrases:
         picture = phrases_picture(pair.photo, found.phrases, opacity, side)
-        caption = tinted_caption(pair.caption, found.phrases)
     else:
-        title = "Map of the whole caption" if found.phrases else "No phrase names a thing: map of the whole caption"
+        names_nothing = not found.phrases and is_english(pair.caption)
+        title = "No phrase names a thing: map of the whole caption" if names_nothing else "Map of the whole caption"
         picture = Picture(overlay(pair.photo, found.regions, opacity, side), title, "heat")
-        caption = shaded_caption(pair.caption, found)
-    return Panel(picture, caption, score_of(run, found), pair.credit_line)
+    return Panel(picture, caption_pieces(pair.caption, found, focus), score_of(run, found), pair.credit_line)

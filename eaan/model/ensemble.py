@@ -28,6 +28,7 @@ class EnsembleFeatures(Rows):
     pretrained: Encoded
     concepts: Tensor  # (n, a) the vocabulary's words, weighted by their presence in a photo; empty for texts
     rivals: Tensor  # (n, regions) the logit of the vocabulary's best word for each region; empty for texts
+    foreign: Tensor  # (n, 1) True for a text that the anchor reads alone; empty for photos
 
 
 class Ensemble(TrainableNetwork[EnsembleFeatures]):
@@ -54,7 +55,7 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
         words = self.pretrained.query(self.pretrained.vocabulary)
         logits = (regions @ words.T.to(regions.dtype)).float()  # (n, regions, words)
         concepts = F.normalize(attention.presence(logits.mT).softmax(1) @ words).float()
-        return EnsembleFeatures(learned, replace(pretrained, tokens=regions), concepts, logits.amax(2))
+        return EnsembleFeatures(learned, replace(pretrained, tokens=regions), concepts, logits.amax(2), concepts[:, :0])
 
     def _shared_by_affinity(self, regions: Tensor, appearance: Tensor) -> Tensor:
         """Each of the anchor's regions, averaged among those that the EAAN's photo encoder finds alike."""
@@ -64,16 +65,21 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
 
     def encode_texts(self, inputs: Inputs) -> EnsembleFeatures:
         learned, pretrained = self.learned.encode_texts(inputs), self.pretrained.encode_texts(inputs)
-        return EnsembleFeatures(learned, pretrained, pretrained.pooled[:, :0], pretrained.pooled[:, :0])
+        nothing, foreign = pretrained.pooled[:, :0], inputs["own"].foreign
+        if foreign is None or not self.english_only:
+            foreign = torch.zeros(len(nothing), dtype=torch.bool, device=nothing.device)
+        return EnsembleFeatures(learned, pretrained, nothing, nothing, foreign[:, None])
 
     def attention(self, photos: EnsembleFeatures, texts: EnsembleFeatures, attend: bool = True) -> Attention:
         """The word weights are the EAAN's alone."""
         attended = self.learned.attention(photos.learned, texts.learned, attend)
+        words = torch.where(texts.foreign, attention.uniform(texts.learned.mask), attended.words)
+        attended = attended._replace(words=words)
         if attended.region_logits is None:
             return attended
         settings, grid = self.settings, photos.pretrained.grid
         pretrained = attention.logits(photos.pretrained.tokens, self.pretrained.query(texts.pretrained.pooled))
-        learned = self.learned_share * attended.region_logits
+        learned = self.learned_share * attended.region_logits.masked_fill(texts.foreign, 0)
 
         logits = pretrained + settings.learned_logits_weight * learned
         logits = attention.smoothed(logits, grid, settings.anchor_smoothing)
@@ -89,7 +95,10 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
 
     def _fuse(self, photos: EnsembleFeatures, texts: EnsembleFeatures, attended: Attention) -> Tensor:
         caption = texts.pretrained.pooled - self.projection.means[1]
-        return self._joint(photos, caption, self.learned.fuse(photos.learned, texts.learned, attended))
+        learned = self.learned.fuse(photos.learned, texts.learned, attended)
+        if self.english_only:
+            learned = torch.where(texts.foreign, self.learned.photo_alone(photos.learned), learned)
+        return self._joint(photos, caption, learned)
 
     def _joint(self, photos: EnsembleFeatures, caption: Tensor | float, learned: Tensor) -> Tensor:
         settings = self.settings
@@ -114,7 +123,7 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
             return self.projection.output(vectors, -self.settings.hubness_weight / TEXT_LEVEL * hubness)
 
     def text_alone(self, texts: EnsembleFeatures) -> Tensor:
-        learned = self.learned.text_alone(texts.learned)
+        learned = self.learned.text_alone(texts.learned).masked_fill(texts.foreign, 0)
         with self._in_float32():
             return self.projection.output(self._alone(texts, learned), TEXT_LEVEL)
 
@@ -129,7 +138,12 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
         if not self.shared_space:
             return score
         share = self.learned_share * self.settings.learned_match_weight
+        score = score.masked_fill(texts.foreign[:, 0], 0)
         return self.pretrained.match(photos.pretrained, texts.pretrained) + share * score
+
+    def similarity(self, photos: EnsembleFeatures, texts: EnsembleFeatures) -> Tensor:
+        """The anchor's alone: the EAAN's head was trained on sentences, and doubts a single word."""
+        return self.pretrained.similarity(photos.pretrained, texts.pretrained)
 
     def fit_procrustes(self, learned: Tensor, pretrained: Tensor) -> None:
         """The rotation that best lays the EAAN's vectors over the anchor's, for the same photos and texts."""

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from PIL import Image
 
+from eaan.data.language import is_english
 from eaan.data.phrases import split_side
 from eaan.device import device_lock
-from eaan.encoders.base import Inputs
-from eaan.encoders.downloads import fetch_all
+from eaan.encoders.base import Inputs, with_languages
 from eaan.encoders.live import encode_photos, encode_texts
+from eaan.encoders.loading import prepare
 from eaan.encoders.spec import Encoders
 from eaan.model.network import Network
 from eaan.outlines.regions import evened
@@ -69,7 +70,7 @@ class LiveNetwork:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()
 
     def _photo_inputs(self, photos: Sequence[Image.Image]) -> Inputs:
-        fetch_all(self.encoders.hub_files)
+        prepare(self.encoders)
         return {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
 
     def _photo_features(self, photos: Sequence[Image.Image]) -> Any:
@@ -80,6 +81,8 @@ class LiveNetwork:
 
     def _text_features(self, texts: Sequence[str]) -> Any:
         inputs = {role: encode_texts(spec, texts) for role, spec in self.encoders.text.items()}
+        if self.network.english_only:
+            inputs = with_languages(inputs, np.array([not is_english(text) for text in texts]))
         with device_lock():
             return self.network.encode_texts(self._on_device(inputs))
 

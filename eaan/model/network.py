@@ -36,6 +36,7 @@ class Network(nn.Module, ABC, Generic[Own]):
     shared_space = True  # photo-only and text-only vectors can be compared
     points = True  # it attends to regions
     weighs_evidence = False  # its attention was trained to tell true pairs from false ones
+    english_only = False  # its learned part knows no other language, and stands aside if there is another part
 
     @property
     def device(self) -> torch.device:
@@ -64,6 +65,10 @@ class Network(nn.Module, ABC, Generic[Own]):
     @abstractmethod
     def match(self, photos: Own, texts: Own, attend: bool = True) -> Tensor:
         """(n,), higher where the text fits the photo."""
+
+    def similarity(self, photos: Own, texts: Own) -> Tensor:
+        """(n,) logits of the whole photo with the whole text."""
+        return self.match(photos, texts) / self.temperature
 
     def gated(self, photos: Own, texts: Own, attend: bool = True) -> Tensor:
         """The joint vector, without a caption that this network can tell is not the photo's."""

@@ -30,6 +30,6 @@ def _boundary(heights: np.ndarray) -> int:
     valleys, count = ndimage.label(dips > LEAST_DIP * smooth.max())
     if count:
         return int(np.argmax(np.where(valleys == 1, dips, 0)))
-    if share_before[width // 3] > 0.5:  # one thing, well to the left of the photo
+    if share_before[width // 2] > MOSTLY and dips.max() < LEAST_DIP / 4 * smooth.max():  # one thing, on the left
         return width
     return int(np.searchsorted(share_before, 0.5))

@@ -8,6 +8,7 @@ import numpy as np
 
 from eaan.data.captions import content_words
 from eaan.data.dataset import Dataset, Photo, without_known
+from eaan.data.language import is_english
 from eaan.data.phrases import noun_phrases
 from eaan.data.vocabulary import frequent_nouns
 from eaan.encoders.downloads import missing
@@ -16,9 +17,10 @@ from eaan.model.applying import presence_scores
 from eaan.progress import Progress, quiet
 from eaan.training.closeness import fit_closeness
 from eaan.training.pairs import Pairs
+from eaan.training.reading_scale import fit_reading_scale
 from eaan.training.selection import choose_photos, has_negatives
 from eaan.training.validation import FEWEST_PAIRS, validate
-from eaan.workspace.runs import CALIBRATION, Calibration, Comparison, Run, find_run
+from eaan.workspace.runs import CALIBRATION, FEWEST_FOR_PERCENTILES, Calibration, Comparison, Run, find_run
 
 FEWEST_PHOTOS, MOST_PHOTOS = 50, 500
 FEWEST_PHRASES = 50
@@ -27,6 +29,7 @@ FEWEST_PHRASES = 50
 FOREIGN_FOUND = 8
 OWN_FOUND = 80  # a run that then finds fewer of the photos' own phrases cannot tell
 COMPARED_PHOTOS = 200
+ENGLISH_SHARE = 0.9
 
 
 class _Phrases(NamedTuple):
@@ -43,6 +46,10 @@ def calibrate(run: Run, datasets: Sequence[Dataset], parent: Run | None = None, 
         progress("Listing the vocabulary", 0, 1)
         vocabulary = (parent.vocabulary if parent else []) + frequent_nouns(photo.captions for photo in train)
     calibration = Calibration(weights=run.digest, vocabulary=list(dict.fromkeys(vocabulary)))
+    english = [is_english(photo.captions[0]) for photo in train[:MOST_PHOTOS]]
+    calibration.english = sum(english) > ENGLISH_SHARE * len(english)
+    if len(val) >= FEWEST_FOR_PERCENTILES:
+        calibration.reading = fit_reading_scale(run.network(), run.config.encoders, val[:MOST_PHOTOS], progress)
     phrases = _phrases_of(val[:MOST_PHOTOS])
     if len(val) >= FEWEST_PHOTOS and len(phrases.texts) >= FEWEST_PHRASES and phrases.foreign.any():
         _set_thresholds(calibration, run, val[:MOST_PHOTOS], phrases, progress)

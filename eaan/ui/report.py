@@ -53,7 +53,7 @@ def offer_report(run: Run, gallery: Gallery) -> None:
         if with_built_in:
             results += registry.built_in("results").values()
             studies += registry.built_in("studies").values()
-        explained = [(pair, answers.explain(run, pair)) for pair in _pairs(with_pair, with_examples)]
+        explained = [(pair, answers.outlined(run, pair)) for pair in _pairs(with_pair, with_examples)]
         embedded = files.embedded(gallery, run) if with_map else None
         star = star_on_map(embedded, own_pair(), embedded.fullest_space)[0] if embedded and with_pair else None
         return report_html(run, explained, embedded, results, studies, star)

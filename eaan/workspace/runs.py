@@ -22,6 +22,7 @@ from eaan.model import fusion_files
 from eaan.model.settings import ANCHOR_PREFIXES, ENSEMBLE_WEIGHTS, Settings
 from eaan.workspace import registry
 from eaan.workspace.closeness import Closeness
+from eaan.workspace.reading_scale import ReadingScale
 
 if TYPE_CHECKING:
     from eaan.data.dataset import Dataset
@@ -138,6 +139,8 @@ class Calibration(Stored):
     weights: str  # their digest
     presence: float | None = None  # a phrase with more evidence is found; None where the run cannot tell
     own_found: float | None = None  # the percentage of validation photos' own phrases that pass such a threshold
+    reading: ReadingScale | None = None
+    english: bool = False  # whether it was trained on English captions
     closeness: Closeness | None = None  # for search; None likewise
     vocabulary: list[str] = []  # noqa: RUF012 (of a run without an anchor)
     comparison: Comparison | None = None
@@ -168,6 +171,12 @@ class Run:
         return Calibration(weights=self.digest)
 
     @property
+    def reading_scale(self) -> ReadingScale | None:
+        if self.calibration.reading or not self.summary.true_scores:
+            return self.calibration.reading
+        return ReadingScale.of("match", self.summary.true_scores, self.summary.false_scores)
+
+    @property
     def vocabulary(self) -> list[str]:
         return self.summary.vocabulary or self.calibration.vocabulary
 
@@ -179,7 +188,7 @@ class Run:
         count = "too few" if summary.validation_photos is None else f"only {summary.validation_photos}"
         if "match" not in summary.validation:
             notes.append(f"It has no validation figures: there were {count} validation photos.")
-        if not summary.true_scores:
+        if self.reading_scale is None:
             notes.append(
                 f"Its match scores get no reading: that takes {FEWEST_FOR_PERCENTILES} validation photos "
                 "with captions that differ."
@@ -215,11 +224,13 @@ class Run:
             weights = load_file(self.folder / WEIGHTS)
             if self.summary.format < 3:
                 weights = weights_from_format_2(weights, settings.fusion, encoders.anchor is not None)
-            return build_network(settings, encoders, weights)
+            network = build_network(settings, encoders, weights)
         except (RuntimeError, AttributeError, KeyError, SafetensorError):
             raise EaanError(
                 f"The weights in {self.folder} do not fit the network that its {CONFIG} describes."
             ) from None
+        network.english_only = self.calibration.english
+        return network
 
     def trained_on(self) -> set[str]:
         return set(PhotoRecord.read(self.folder / PHOTOS).trained_on)

@@ -56,6 +56,10 @@ def test_an_upload_gets_neighbours_then_phrases_and_any_map(visit, tmp_path):
     expect(page.locator(".caption")).to_contain_text(caption[:24])
     expect(page.locator(".pin").first).to_have_text("a golden dog")
     assert page.locator("img.overlay").evaluate("image => image.naturalWidth / image.naturalHeight") == 2
+    expect(page.locator(".mapped")).to_have_text("Each phrase in its colour")
+    pin = page.locator(".pin").first.bounding_box()
+    page.mouse.click(pin["x"] + pin["width"] / 2, pin["y"] + pin["height"] / 2)
+    expect(page.locator(".st-key-named-place")).to_contain_text(re.compile("There: .*“a golden dog”.* vocabulary"))
     for role, name, mapped in (
         ("radio", "a golden dog", "Map of “a golden dog”"),
         ("radio", "Whole caption", "Map of the whole caption"),
@@ -140,6 +144,7 @@ def test_downloads_hold_the_text_just_typed(visit):
 
     page.get_by_role("tab", name="Two captions").click()
     expect(page.locator(".reading")).to_have_count(2)
+    expect(page.locator(".st-key-better-caption")).to_have_text("The first caption fits better.")
     before = figure(page)
     caption_box(page, "Second caption").fill("a zebra")
     typed = figure(page)

@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from eaan.explore import probing
 from eaan.explore.examples import Pair, examples
+from eaan.explore.reading import better_caption
 from eaan.figures.overlay import OPACITY
 from eaan.figures.panel import Panel
 from eaan.figures.robustness import faithfulness_chart
@@ -49,7 +50,7 @@ def compare_captions(run: Run, pair: Pair, opacity: float) -> list[Panel | None]
     """The pair's caption beside another. An example comes with one that names something absent."""
     wrong = examples()[pair.example].wrong_caption if pair.example else ""
     defaults = {"First": pair, "Second": replace(pair, caption=wrong, model_labelled=bool(wrong))}
-    panels = []
+    better, panels = st.container(key="better-caption", height=28, border=False), []
     for (which, default), column in zip(defaults.items(), st.columns(2, gap="medium"), strict=True):
         key = f"{which}-caption-{hash((pair.photo_key, default.caption))}"
         typed = default.captioned(
@@ -59,6 +60,9 @@ def compare_captions(run: Run, pair: Pair, opacity: float) -> list[Panel | None]
             panels.append(show_pair(run, typed, column, column, which, 260, opacity))
         else:
             column.caption(f"Type a {which.lower()} caption to compare, then press Enter.")
+    readings = [shown.score.reading for shown in panels if shown]
+    if len(readings) == 2:
+        better.markdown(f"**{better_caption(run, *readings)}**")
     return panels
 
 

@@ -12,7 +12,7 @@ from eaan.explore.examples import Pair, stored_explanation, stored_phrase
 from eaan.ui.common import models
 from eaan.workspace.runs import Run
 
-REMEMBERED = 200  # answers, of a few kilobytes each
+REMEMBERED = 200  # answers, of a few kilobytes each, or with outlines a few hundred
 SUGGESTED = 8
 Answer = TypeVar("Answer")
 
@@ -47,6 +47,20 @@ def explain(run: Run, pair: Pair, meanwhile: Callable[[Sequence[PhraseMap]], Non
 
     stored = stored_explanation(pair.example, run.digest, pair.caption)
     return stored or _remembered(run, pair, ("caption", pair.caption), ask)
+
+
+def outlined(run: Run, pair: Pair, meanwhile: Callable[[], None] | None = None) -> Explanation:
+    """`explain`, with each phrase's outline. If the model has to trace them, `meanwhile` is called first."""
+    found = explain(run, pair)
+
+    def ask() -> Explanation:
+        if meanwhile:
+            meanwhile()
+        return models.model(run).outlined(pair.photo, found)
+
+    if not any(phrase.needs_outline for phrase in found.phrases):
+        return found
+    return _remembered(run, pair, ("outlines", pair.caption), ask)
 
 
 def labels(run: Run, pair: Pair, among: Sequence[str] | None) -> list[PhraseMap]:

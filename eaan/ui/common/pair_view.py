@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from eaan.data.phrases import noun_phrases
+from eaan.data.phrases import Span, noun_phrases
 from eaan.explanation import Explanation, PhraseMap
 from eaan.explore.examples import Pair
 from eaan.figures import panel
@@ -50,6 +51,12 @@ def _keep_focus_in_link(names: dict[str | int, str], map_key: str, words_key: st
         url.show("words", "-".join(map(str, sorted(state.get(words_key, [])))) if word_count else "")
 
 
+def _as_written(spans: Sequence[Span]) -> str:
+    """Picked words as one text. Those that touch in the caption, as in Japanese, get no space between them."""
+    gaps = ["", *(" " if before.end < after.start else "" for before, after in pairwise(spans))]
+    return "".join(gap + span.text for gap, span in zip(gaps, spans, strict=True))
+
+
 def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words: bool, linked: bool) -> Focus:
     """A phrase, all of them or the whole caption; or any words, which take the place of that choice."""
     labels: dict[str | int, str] = {"phrases": "All phrases"} if found.phrases else {}
@@ -82,7 +89,7 @@ def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words
         wrap=True,
     )
     if any_words:
-        picked = st.expander("Pick any words", type="compact").pills(
+        picked = st.expander("Pick any words", expanded=not found.phrases, type="compact").pills(
             "Words to map",
             range(len(words)),
             selection_mode="multi",
@@ -95,10 +102,25 @@ def _choose_focus(run: Run, pair: Pair, found: Explanation, name: str, any_words
         )
         if spans := [words[index] for index in sorted(picked)]:
             with errors_shown():
-                return Picked(answers.locate(run, pair, " ".join(span.text for span in spans)), spans)
+                return Picked(answers.locate(run, pair, _as_written(spans)), spans)
     if isinstance(chosen, int):
         return Picked(found.phrases[chosen], [noun_phrases(pair.caption)[chosen]])
     return "caption" if chosen == "caption" else "phrases"
+
+
+def _drawn(
+    name: str, run: Run, pair: Pair, found: Explanation, focus: Focus, opacity: float, tallest: int
+) -> tuple[Panel, str]:
+    """The panel and its picture's HTML. Drawing takes most of a rerun's time, so each view keeps its last."""
+    if isinstance(focus, Picked):  # it was picked before the outlines came
+        traced = {phrase.text: phrase for phrase in found.phrases}
+        focus = focus._replace(phrase=traced.get(focus.phrase.text, focus.phrase))
+    mapped = (focus.phrase.text, tuple(focus.spans)) if isinstance(focus, Picked) else focus
+    key, drawn = (run.digest, pair.photo_key, pair.credit_line, pair.caption, mapped, opacity), f"{name}-drawn"
+    if st.session_state.get(drawn, [None])[0] != key:
+        shown = panel.pair_panel(run, pair, found, focus, opacity)
+        st.session_state[drawn] = key, shown, picture_html(shown.picture, tallest)
+    return st.session_state[drawn][1:]
 
 
 def show_pair(
@@ -112,8 +134,9 @@ def show_pair(
     any_words: bool = False,
     linked: bool = False,
 ) -> Panel | None:
-    """Each phrase shows as soon as it is located. Returns what is on screen, or None after a message.
+    """Each phrase shows as soon as it is located, and then sharpens to its outline.
 
+    Returns what is on screen, or None after a message.
     `name` keeps apart the widgets of two views. A `linked` view has its chosen phrase in the URL.
     """
     photo, caption, choices, score = _Slot(picture), _Slot(words), words.container(gap="xsmall"), _Slot(words)
@@ -128,10 +151,15 @@ def show_pair(
         found = answers.explain(run, pair, meanwhile)
         with choices:
             focus = _choose_focus(run, pair, found, name, any_words, linked)
-        shown = panel.pair_panel(run, pair, found, focus, opacity)
-        photo.show(picture_html(shown.picture, tallest))
-        caption.show(caption_html(shown.caption))
-        score.show(score_html(shown.score))
+        caption.show(caption_html(panel.caption_pieces(pair.caption, found, focus)))
+        score.show(score_html(panel.score_of(run, found)))
+
+        def first_map() -> None:
+            draft = panel.pair_panel(run, pair, found, focus, opacity, SIDE // 2).picture
+            photo.show(picture_html(replace(draft, title="Tracing outlines…"), tallest))
+
+        shown, html = _drawn(name, run, pair, answers.outlined(run, pair, first_map), focus, opacity, tallest)
+        photo.show(html)
         return shown
     photo.show(picture_html(panel.plain_picture(pair.photo), tallest))
     return None

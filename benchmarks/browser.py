@@ -185,8 +185,10 @@ def ten_visitors() -> Iterator[Ratio]:
     things = ["horse", "kitten", "boat", "guitar", "cup", "butterfly", "castle", "fish", "flower", "bridge", "parrot"]
     model = eaan.load()
     embedded = open_embedded(find_gallery(BUILT_IN), model.run)
-    hits = {thing: embedded.neighbours(searching.embed_query(model, None, f"a {thing}"), "photo") for thing in things}
-    right = {thing: ",".join(str(hit.row) for hit in found) for thing, found in hits.items()}
+    right, everything = {}, embedded.gallery.with_labels([])
+    for thing in things:
+        close, others = searching.search(model, embedded, None, f"a {thing}", 12, everything).ranking.by_closeness()
+        right[thing] = ",".join(str(hit.row) for hit in close + others)
     with chromium() as browser, serve() as url:
         pages = [browser.new_page() for _ in things[1:]]
         for page in pages:

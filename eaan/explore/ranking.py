@@ -40,6 +40,11 @@ class Ranking(NamedTuple):
     def nothing_close(self) -> bool:
         return bool(self.close) and not any(self.close or ())
 
+    def by_closeness(self) -> tuple[list[Hit], list[Hit]]:
+        """The hits that are close, or may be, and the others."""
+        close = list(compress(self.hits, self.close)) if self.close else self.hits
+        return close, [hit for hit in self.hits if hit not in close]
+
 
 def rank(embedded: Embedded, question: Question, among: Space, count: int, allowed: np.ndarray) -> Ranking:
     captions, allowed = embedded.gallery.table["caption"], allowed & embedded.present(among)

@@ -157,14 +157,15 @@ def photo_grid(
             f'<div style="font-size:.7rem;opacity:.6">{escape(record["credit"])}</div></figcaption></figure>'
         )
         if key:
-            _actions(
-                cell.container(horizontal=True, gap="xsmall"), gallery, row, f"{key}-{gallery.info.version}-{row}", more
-            )
+            bar = cell.container(horizontal=True, gap="xsmall")
+            _actions(bar, gallery, row, title, f"{key}-{gallery.info.version}-{row}", more)
 
 
-def _actions(bar: DeltaGenerator, gallery: Gallery, row: int, key: str, more: Callable[[int], None] | None) -> None:
+def _actions(
+    bar: DeltaGenerator, gallery: Gallery, row: int, caption: str, key: str, more: Callable[[int], None] | None
+) -> None:
     if bar.button("Attention", f"open-{key}", type="tertiary", icon=":material/visibility:", size="small"):
-        open_in_attention(gallery, row)
+        open_in_attention(gallery, row, caption)
     if more:
         icon = ":material/image_search:"
         bar.button("Similar", f"more-{key}", on_click=more, args=(row,), type="tertiary", icon=icon, size="small")

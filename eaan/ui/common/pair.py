@@ -112,16 +112,16 @@ def is_in_link() -> bool:
     return pairs.chosen not in (UPLOAD, EARLIER, SCORED, *pairs.typed)
 
 
-def _open(pairs: _Pairs, gallery: Gallery, row: int) -> None:
+def _open(pairs: _Pairs, gallery: Gallery, row: int, caption: str = "") -> None:
     record = gallery.table.iloc[row]
-    photo, caption = load_photo(gallery.path(row)), clean_caption(record["caption"])
+    photo, caption = load_photo(gallery.path(row)), clean_caption(caption or record["caption"])
     pairs.hold(OPENED, Pair(photo, caption, record["credit"], model_labelled=gallery.name == BUILT_IN))
     pairs.opened = f"{gallery.name}/{record['id']}"
 
 
-def open_in_attention(gallery: Gallery, row: int) -> None:
+def open_in_attention(gallery: Gallery, row: int, caption: str = "") -> None:
     """Go to Attention with a gallery's photo, caption and credit. The user's own stay in the list of photos."""
-    _open(_pairs(), gallery, row)
+    _open(_pairs(), gallery, row, caption)
     st.switch_page(page_file("attention"), query_params={"show": "Phrases"})
 
 

@@ -1,7 +1,6 @@
 """What the Search page shows under its box."""
 
 from functools import partial
-from itertools import compress
 
 import numpy as np
 import streamlit as st
@@ -72,8 +71,7 @@ def show_answer(embedded: Embedded, search: Search, answer: Answer, overlays: bo
         elif ranking.nothing_close:
             nothing = f"Nothing here is close to {_query_in_words(search)}. These are only the nearest photos."
             st.info(literal(nothing), icon=":material/search_off:")
-    close = list(compress(ranking.hits, ranking.close)) if ranking.close else ranking.hits
-    others = [hit for hit in ranking.hits if hit not in close]
+    close, others = ranking.by_closeness()
     grid(close, key="hit")
     if close and others:
         st.subheader("Not close", anchor=False)

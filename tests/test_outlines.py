@@ -60,6 +60,9 @@ def test_left_and_right_are_told_apart_even_where_they_touch():
     for both in (left | right, left | bridge | right):
         assert iou(one_side(both, "left"), left) > 0.9
         assert iou(one_side(both, "right"), right) > 0.9
+    right[10:15, 30:70] = True  # its head leans over the other
+    assert iou(one_side(left | bridge | right, "left"), left) > 0.9
+    assert one_side(left | bridge | right, "right")[12, 35]
     assert np.array_equal(one_side(left, "left"), left)  # one thing, on that side of the photo
 
 

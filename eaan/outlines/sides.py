@@ -16,9 +16,16 @@ def one_side(mask: np.ndarray, side: Side) -> np.ndarray:
     if not mask.any():
         return mask
     is_left = np.arange(mask.shape[1]) < _boundary(mask.sum(0))
-    parts, count = ndimage.label(mask)
-    shares = ndimage.mean(np.broadcast_to(is_left, mask.shape), parts, np.arange(count + 1))[parts]
-    return mask & ((shares > MOSTLY) | (is_left & (shares > 1 - MOSTLY)))  # only a part that spans both is cut
+    left, right = mask & is_left, mask & ~is_left
+    return left & ~_cut_off(left, right) | _cut_off(right, left)
+
+
+def _cut_off(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The small pieces of one side that hang on the other, such as a head that leans over the boundary."""
+    pieces, _ = ndimage.label(own)
+    areas = np.bincount(pieces.ravel())
+    touching = np.unique(pieces[ndimage.binary_dilation(other) & own])
+    return np.isin(pieces, touching[areas[touching] < 2 * LEAST_PART * own.sum()])
 
 
 def _boundary(heights: np.ndarray) -> int:

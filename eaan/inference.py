@@ -1,6 +1,5 @@
 """A loaded run: what `eaan.load` returns."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,11 +18,13 @@ from eaan.errors import EaanError
 from eaan.explanation import Explanation, PhraseMap
 from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
 from eaan.model.live import LiveNetwork
+from eaan.model.placeholders import Placeholders
 from eaan.outlines.tracing import at_size
 from eaan.workspace.runs import Run
 
 _BATCH = 16
 _RUNNER_UP = 1.0  # logits that a place's other names may be behind its best
+_PLACEHOLDER_COST = 5.0  # logits that such a name loses, times its likeness to a placeholder
 MAX_LABELS = 200  # in a list of the user's; each takes a pass of the text encoders
 
 
@@ -84,7 +85,7 @@ class Model(LiveNetwork):
             text = texts.take(slice(1))
             attended = self.network.attention(photo, text)
             weights = attended.words[0, : len(words) - cut].cpu().numpy()
-            maps = self._maps(photo, texts.take(slice(1, None)), asked) if asked else []
+            maps = self._phrase_maps(photo, texts.take(slice(1, None)), asked) if asked else []
             return Explanation(
                 caption=caption,
                 regions=self._on_grid(attended.regions)[0],
@@ -98,6 +99,7 @@ class Model(LiveNetwork):
                 phrases=maps[: len(named)],
                 denied=maps[len(named) :],
                 text_weight=attended.words[0].sum().item(),
+                is_placeholder=self._are_placeholders([caption])[0],
             )
 
     @torch.no_grad()
@@ -105,7 +107,7 @@ class Model(LiveNetwork):
         """Where the model looks for any words, and whether it finds them."""
         photo, texts = self._photo_features([photo_of(image)]), self._text_features([split_side(caption_of(text))[0]])
         with device_lock():
-            return self._maps(photo, texts, [text])[0]
+            return self._phrase_maps(photo, texts, [text])[0]
 
     def segment(self, image: ImageLike, phrases: Sequence[str] | str) -> np.ndarray:
         """A bool array (n, height, width) over the upright photo, at its full size. What is not found is empty.
@@ -139,11 +141,12 @@ class Model(LiveNetwork):
             maps = self._maps(photo, texts, self.vocabulary)
         row, column = (min(int(part * self.encoders.grid), self.encoders.grid - 1) for part in (y, x))
 
-        def logit_there(word: PhraseMap) -> float:
-            return word.evidence + math.log(max(word.regions[row, column] / word.regions.max(), 1e-30))
-
-        ranked = sorted((word for word in maps if word.found is not False), key=logit_there, reverse=True)
-        near_best = [word for word in ranked if logit_there(word) > logit_there(ranked[0]) - _RUNNER_UP]
+        there, peaks = np.log(np.clip([(word.regions[row, column], word.regions.max()) for word in maps], 1e-30, 1)).T
+        logits = np.array([word.evidence for word in maps]) + there - peaks
+        scores = logits + there  # a word that fits every region names none
+        if self._placeholders:
+            scores -= _PLACEHOLDER_COST * self._placeholders.of_vocabulary.clip(0)
+        near_best = [maps[word] for word in np.argsort(-scores) if scores[word] > scores.max() - _RUNNER_UP]
         return [word.text for word in _without_repeated_words(near_best)[:count]]
 
     @torch.no_grad()
@@ -169,6 +172,26 @@ class Model(LiveNetwork):
             inputs[role] = inputs.get(role) or text_encoder(spec)(self.vocabulary)
         with device_lock():
             return self.network.encode_texts(self._on_device(inputs))
+
+    @cached_property
+    def _placeholders(self) -> Placeholders | None:
+        if self.encoders.anchor is None:
+            return None
+        with device_lock():
+            return Placeholders(self.encoders.anchor.text, self.network.pretrained_part().vocabulary.cpu())
+
+    def _are_placeholders(self, texts: Sequence[str]) -> list[bool]:
+        if self._placeholders is None or self.run.reading_scale is None:
+            return [False] * len(texts)
+        return self._placeholders.among(texts).tolist()
+
+    def _phrase_maps(self, photo: Any, texts: Any, phrases: Sequence[str]) -> list[PhraseMap]:
+        """A placeholder has evidence in every photo, and is not found."""
+        are_placeholders = self._are_placeholders([split_side(phrase)[0] for phrase in phrases])
+        return [
+            replace(phrase, found=False) if phrase.found and is_placeholder else phrase
+            for phrase, is_placeholder in zip(self._maps(photo, texts, phrases), are_placeholders, strict=True)
+        ]
 
     def _maps(self, photo: Any, texts: Any, names: Sequence[str]) -> list[PhraseMap]:
         attended, threshold = self.network.attention(photo, texts), self.run.calibration.presence

@@ -129,6 +129,7 @@ def test_two_captions_get_one_line(run):
         ("golden-retriever", "my dog Max last summer", "Same subject", ["my dog"]),
         ("golden-retriever", "a bus", "A different subject", ["a bus"]),
         ("golden-retriever", "IMG_1234", "No reading", []),
+        ("golden-retriever", "asdfgh", "No reading", ["asdfgh"]),
         ("espresso", "Eine Tasse mit Kaffee", "Same subject", []),
         ("espresso", "赤い自転車に乗る人", "A different subject", []),
         ("horse-snowy-mountains", "There is no horse in this photo", "Unclear", []),
@@ -137,6 +138,12 @@ def test_two_captions_get_one_line(run):
 def test_the_default_reads_what_people_type(photo, caption, reading, phrases):
     found = eaan.load().explain(DOG.with_stem(photo), caption)
     assert (found.reading, [phrase.text for phrase in found.phrases]) == (reading, phrases)
+
+
+def test_a_placeholder_is_not_found_and_a_place_gets_its_name():
+    model, photo = eaan.load(), DOG.with_stem("espresso")
+    assert [model.locate(photo, text).found for text in ("IMG_1234", "a spoon")] == [False, True]
+    assert model.name_place(photo, 0.62, 0.68)[0] == "spoon"
 
 
 def test_the_english_branch_stands_aside_for_other_languages_live_and_cached_alike():

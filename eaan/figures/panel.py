@@ -9,7 +9,7 @@ from PIL import Image
 
 from eaan.data.captions import all_words
 from eaan.data.language import is_english
-from eaan.data.phrases import Span, describes_something, noun_phrases
+from eaan.data.phrases import Span, noun_phrases
 from eaan.explanation import Explanation, PhraseMap
 from eaan.explore.examples import Pair
 from eaan.explore.reading import Reading, Verdict, caveats, plain_reading, quoted
@@ -226,7 +226,7 @@ def _scale(scale: ReadingScale, score: float) -> tuple[float, list[Band]]:
 
 def score_of(run: Run, found: Explanation) -> Score:
     reading = plain_reading(run, found)
-    scale = run.reading_scale if describes_something(found.caption) else None
+    scale = None if reading.verdict == "No reading" else run.reading_scale
     place, bands = _scale(scale, reading.score) if scale else (0.5, [])
     return Score(found.match, reading, scale.score if scale else "match", place, bands, caveats(run, found))
 

@@ -25,6 +25,7 @@ from eaan.workspace.runs import Run
 _BATCH = 16
 _RUNNER_UP = 1.0  # logits that a place's other names may be behind its best
 _PLACEHOLDER_COST = 5.0  # logits that such a name loses, times its likeness to a placeholder
+_STANDS_OUT = 4.0  # times the uniform attention
 MAX_LABELS = 200  # in a list of the user's; each takes a pass of the text encoders
 
 
@@ -186,12 +187,13 @@ class Model(LiveNetwork):
         return self._placeholders.among(texts).tolist()
 
     def _phrase_maps(self, photo: Any, texts: Any, phrases: Sequence[str]) -> list[PhraseMap]:
-        """A placeholder has evidence in every photo, and is not found."""
+        """A placeholder has evidence all over every photo. It is found only where it stands out, as "text" can."""
         are_placeholders = self._are_placeholders([split_side(phrase)[0] for phrase in phrases])
-        return [
-            replace(phrase, found=False) if phrase.found and is_placeholder else phrase
-            for phrase, is_placeholder in zip(self._maps(photo, texts, phrases), are_placeholders, strict=True)
-        ]
+        maps = self._maps(photo, texts, phrases)
+        for row, phrase in enumerate(maps):
+            if phrase.found and are_placeholders[row] and phrase.regions.max() * phrase.regions.size < _STANDS_OUT:
+                maps[row] = replace(phrase, found=False)
+        return maps
 
     def _maps(self, photo: Any, texts: Any, names: Sequence[str]) -> list[PhraseMap]:
         attended, threshold = self.network.attention(photo, texts), self.run.calibration.presence

@@ -130,6 +130,7 @@ def test_two_captions_get_one_line(run):
         ("golden-retriever", "a bus", "A different subject", ["a bus"]),
         ("golden-retriever", "IMG_1234", "No reading", []),
         ("golden-retriever", "asdfgh", "No reading", ["asdfgh"]),
+        ("kitten-with-yarn", "#cat #yarn #cute", "Same subject", ["cat", "yarn"]),
         ("espresso", "Eine Tasse mit Kaffee", "Same subject", []),
         ("espresso", "赤い自転車に乗る人", "A different subject", []),
         ("horse-snowy-mountains", "There is no horse in this photo", "Unclear", []),

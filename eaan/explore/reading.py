@@ -60,7 +60,7 @@ def _verdict(scale: ReadingScale, score: float, found: Explanation) -> tuple[Ver
         return "Unclear", f"The caption rules out {', '.join(map(quoted, contradicted))}, which the model finds."
     if not describes:
         return "No reading", "The caption names nothing to look for. Names, times and file names cannot be seen."
-    if found.is_placeholder:
+    if found.is_placeholder and score < fmean(scale.true) and not any(phrase.found for phrase in found.phrases):
         return "No reading", "The model reads this as placeholder text, which fits any photo a little."
     if score > scale.same:
         return "Same subject", "It scores like a true pair. So can a look-alike, or a wrong colour, count or action."

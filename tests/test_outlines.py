@@ -47,6 +47,17 @@ def test_an_outline_follows_the_edges_and_a_small_thing_gets_a_second_look(corne
     assert (outline[y, x], outline[40, 560], len(views)) == (True, False, looks)
 
 
+def test_things_far_apart_get_a_second_look_each():
+    (photo, first), (other, second) = (
+        triangle([(20, 390), (60, 310), (120, 380)]),
+        triangle([(480, 150), (520, 70), (590, 140)]),
+    )
+    photo.paste(other, mask=Image.fromarray(second))
+    views = []
+    outline = at_size(trace_outline(photo, lambda view: views.append(view) or redness(view)), photo.size)
+    assert (len(views), iou(outline, first | second) > 0.8) == (3, True)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (90, 400)])
 def test_any_shape_is_outlined_and_a_flat_map_is_not(size):
     photo, peaked = Image.new("RGB", size), np.pad([[9.0]], 2)

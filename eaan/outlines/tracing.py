@@ -14,15 +14,18 @@ from eaan.outlines.edges import colours_of, diffused, flattened, mean_by_colour,
 SIDE = 512  # an outline's longer side
 FLAT_RANGE = 0.5  # of logits
 LEAST_RANGE = 4.0  # a thing that fills the view gives a flatter map, and more of that lies inside it
-INSIDE, STEEPNESS = 0.70, 20.0  # on a map that is scaled from 0 to 1
+INSIDE, STRONG, STEEPNESS = 0.7, 0.8, 20.0  # on a map that is scaled from 0 to 1
 LARGEST_CROP = 0.65  # of the photo's area; a larger one shows little more
+SCATTERED = 0.25  # of that area too; a map with less of it inside, but no small crop, has several things
 CROP_WEIGHT = 0.6  # of the second look, beside the first
+CROP_SIDE = 256
 COARSE, FINE = 64, 192  # the sides at which a map is filtered
 COLOUR_WEIGHT = 0.25  # of how much of a pixel's colour lies inside the object
 GAP, OWN_COLOUR = 23, 0.7  # a gap of so many coarse pixels is closed, if this share of its colour lies inside
 SPECK, HOLE = 0.03, 0.1  # of the largest part, and of the whole area
 
 Look = Callable[[Image.Image], np.ndarray]  # a photo to the phrase's logits over it, (m, m)
+Crop = tuple[slice, slice]  # rows and columns of an outline
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as fractions
 
 
@@ -37,20 +40,26 @@ def trace_outline(photo: Image.Image, look: Look) -> np.ndarray:
     if np.ptp(logits) < FLAT_RANGE:
         return np.zeros(size[::-1], bool)
     level = _scaled(logits, size)
-    left, top, right, bottom = _crop_around(level)
-    if (right - left) * (bottom - top) > LARGEST_CROP * level.size:
+    crops = _crops(level)
+    if not crops:
         return _tidied(_along_edges(level, photo))
 
-    crop = photo.resize(
-        with_area((right - left, bottom - top), SIDE // 2),
-        Image.Resampling.BICUBIC,
-        box=tuple(np.divide((left, top, right, bottom), size * 2) * (photo.size * 2)),
-    )
-    closer = _scaled(look(crop), (right - left, bottom - top))
-    both = CROP_WEIGHT * closer + (1 - CROP_WEIGHT) * level[top:bottom, left:right]
+    closer, looks = np.zeros_like(level), np.zeros_like(level)
+    for crop in crops:
+        closer[crop] += level[crop].max() * _scaled(look(_cut(photo, crop)), level[crop].shape[::-1])
+        looks[crop] += 1
+    level = np.where(looks, CROP_WEIGHT * closer / looks.clip(1) + (1 - CROP_WEIGHT) * level, level)
+    (around,) = ndimage.find_objects((looks > 0).astype(np.uint8))
     mask = np.zeros(level.shape, bool)
-    mask[top:bottom, left:right] = _along_edges(both / both.max(), crop)
+    mask[around] = _along_edges(level[around] / level[around].max(), _cut(photo, around))
     return _tidied(mask)
+
+
+def _cut(photo: Image.Image, crop: Crop) -> Image.Image:
+    rows, columns = crop
+    box = np.divide((columns.start, rows.start, columns.stop, rows.stop), outline_size(photo) * 2) * (photo.size * 2)
+    size = with_area((columns.stop - columns.start, rows.stop - rows.start), CROP_SIDE)
+    return photo.resize(size, Image.Resampling.BICUBIC, box=tuple(box.tolist()))
 
 
 def _scaled(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -59,10 +68,23 @@ def _scaled(logits: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return 1 - (enlarged.max() - enlarged) / max(np.ptp(enlarged), LEAST_RANGE)
 
 
-def _crop_around(level: np.ndarray) -> tuple[int, int, int, int]:
-    """The strong parts of a map, with enough around them to tell what they are: left, top, right, bottom."""
+def _crops(level: np.ndarray) -> list[Crop]:
+    """Where to look again: at a small thing, at each half of a scattered one, and nowhere for a large one."""
+    whole = _crop_around(level)
+    if level[whole].size <= LARGEST_CROP * level.size:
+        return [whole]
+    if np.mean(level > INSIDE) > SCATTERED:
+        return []
+    longer = int(np.argmax(level.shape))
+    is_first = np.indices(level.shape)[longer] < level.shape[longer] // 2
+    halves = (np.where(is_own, level, 0) for is_own in (is_first, ~is_first))
+    return [_crop_around(half) for half in halves if half.max() > STRONG]
+
+
+def _crop_around(level: np.ndarray) -> Crop:
+    """The parts of a map that have a strong place, with enough around them to tell what they are."""
     parts, _ = ndimage.label(level > 0.65)
-    rows, columns = np.nonzero(np.isin(parts, np.unique(parts[level > 0.8])))
+    rows, columns = np.nonzero(np.isin(parts, np.unique(parts[level > STRONG])))
     low, high = np.array([columns.min(), rows.min()]), np.array([columns.max(), rows.max()]) + 1
     size = np.array(level.shape[::-1])
     extent = np.maximum(1.15 * (high - low) + 0.12 * size, 0.3 * size)
@@ -70,7 +92,7 @@ def _crop_around(level: np.ndarray) -> tuple[int, int, int, int]:
     start = np.clip((low + high - extent) / 2, 0, size - extent)
     left, top = np.floor(start).astype(int).tolist()
     right, bottom = np.minimum(np.ceil(start + extent), size).astype(int).tolist()
-    return left, top, right, bottom
+    return slice(top, bottom), slice(left, right)
 
 
 def _along_edges(level: np.ndarray, photo: Image.Image) -> np.ndarray:

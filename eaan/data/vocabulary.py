@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from eaan.data.captions import words
+from eaan.data.class_names import has_class_text
+from eaan.data.dataset import Photo
 from eaan.data.phrases import noun_phrases
 from eaan.data.word_classes import word_classes
 
@@ -37,3 +39,14 @@ def frequent_nouns(captions_by_photo: Iterable[Sequence[str]]) -> list[str]:
     frequent = [noun for noun, count in named.most_common() if count >= LEAST_PHOTOS and noun.split()[-1] in things]
     plurals = {noun + ending for noun in frequent for ending in ("s", "es")} | {noun[:-1] + "ies" for noun in frequent}
     return [noun for noun in frequent if noun not in plurals][:SIZE]
+
+
+def label_words(photo: Photo) -> list[str]:
+    return [label.replace("_", " ").lower() for label in photo.labels]
+
+
+def own_words(photos: Sequence[Photo]) -> list[str]:
+    """The names of the photos' classes, then their captions' frequent nouns."""
+    labels = Counter(label for photo in photos for label in label_words(photo))
+    nouns = frequent_nouns(photo.captions for photo in photos if not has_class_text(photo))
+    return list(dict.fromkeys([*(label for label, _ in labels.most_common()), *nouns]))[:SIZE]

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eaan.encoders.base import Encoded, Inputs, padded
 from eaan.model import attention
+from eaan.model.adapter import Adapter
 from eaan.model.network import Attention, Network
 
 SCALE = 50.0  # from a cosine to a logit
@@ -24,10 +25,22 @@ class Pretrained(Network[Encoded]):
         super().__init__()
         self.dim = dim
         self.register_buffer("vocabulary", torch.zeros(1, dim))
+        self.adapters = nn.ModuleList()  # one from each fine-tune in its line
+
+    def make_room(self, weights: dict[str, Tensor]) -> None:
+        """Give it adapters of the sizes that these weights have."""
+        self.adapters = nn.ModuleList()
+        while f"adapters.{len(self.adapters)}.reach" in weights:
+            names = ("pooled.landmarks", "regions.landmarks", "words")
+            shapes = [weights[f"adapters.{len(self.adapters)}.{name}"].shape for name in names]
+            self.adapters.append(Adapter(*map(torch.empty, shapes)))
 
     def encode_photos(self, inputs: Inputs) -> Encoded:
         photos = inputs["anchor"]
-        return replace(photos, pooled=F.normalize(photos.pooled), tokens=F.normalize(photos.tokens, dim=-1))
+        photos = replace(photos, pooled=F.normalize(photos.pooled), tokens=F.normalize(photos.tokens, dim=-1))
+        for adapter in self.adapters:
+            photos = adapter(photos)
+        return photos
 
     def encode_texts(self, inputs: Inputs) -> Encoded:
         texts = inputs["anchor"]
@@ -62,7 +75,8 @@ class Pretrained(Network[Encoded]):
         return torch.cat([side.pooled if side else missing for side in (photos, texts)], dim=1)
 
     def stored_vocabulary(self) -> Inputs:
-        return {"anchor": padded(self.vocabulary.cpu(), [torch.zeros(1, 0)] * len(self.vocabulary))}
+        words = torch.cat([self.vocabulary, *(adapter.get_buffer("words") for adapter in self.adapters)]).cpu()
+        return {"anchor": padded(words, [torch.zeros(1, 0)] * len(words))}
 
     def pretrained_part(self) -> "Pretrained":
         return self

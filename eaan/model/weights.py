@@ -26,7 +26,10 @@ def inference_weights(network: Network) -> Weights:
 
 
 def assign(module: nn.Module, weights: Weights) -> None:
-    """Load weights in float32. A vocabulary and a bank of captions take their lengths from them."""
+    """Load weights in float32. A vocabulary, a bank of captions and adapters take their sizes from them."""
+    for path, part in list(module.named_modules()):
+        if isinstance(part, Pretrained):
+            part.make_room({name.removeprefix(f"{path}."): tensor for name, tensor in weights.items()})
     for name in weights.keys() & _ANY_LENGTH:
         module.get_buffer(name).resize_(weights[name].shape)
     module.load_state_dict({name: t.float() if t.is_floating_point() else t for name, t in weights.items()})

@@ -18,10 +18,12 @@ from eaan.encoders.loading import prepare
 from eaan.errors import EaanError
 from eaan.files import Stored, claim, differences, discard, replacing, write_bytes, write_text
 from eaan.migrations.runs import weights_from_format_2
+from eaan.model.ensemble import Ensemble
 from eaan.model.settings import Settings
 from eaan.model.weights import Weights, build_network, check_own_fusion, inference_weights
 from eaan.progress import Progress, quiet
 from eaan.training import lineage
+from eaan.training.adapting import fit_adapter
 from eaan.training.damage_critic import DamageCriticTrainer
 from eaan.training.pairs import Pairs
 from eaan.training.selection import choose_photos, record_photos
@@ -151,9 +153,15 @@ def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, start: Starting
 
     settings = config.settings
     trainer = (DamageCriticTrainer if settings.prior == "clean" else Trainer)(pairs, config.seed, start)
-    state, best, floor = LoopState(), inference_weights(trainer.averaged_network), None
+    state, vocabulary, adapter_step = LoopState(), list(start.vocabulary), 0
+    if settings.adapter_rate and isinstance(trainer.averaged_network, Ensemble):
+        adapted = fit_adapter(trainer.averaged_network, pairs, val, set(vocabulary), config.seed, progress)
+        trainer.add_adapter(adapted.adapter)
+        state.history, vocabulary, adapter_step = adapted.history, vocabulary + adapted.words, adapted.step
+    best, floor = inference_weights(trainer.averaged_network), None
     if trainer.starts_trained:  # those weights are the first candidate, and no later one may validate worse
-        state.best_loss, floor = _record_validation(state.history, trainer, val), validated(best)
+        state.best_loss, floor = trainer.validate(val), validated(best)
+        state.history.append({"step": 0} | _validation_row(state.best_loss, floor))
     if (out / CHECKPOINT).exists():
         state, best = _resume(out, trainer)
     last = settings.step_limit(len(pairs))
@@ -165,11 +173,13 @@ def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, start: Starting
         state.step = trainer.step
         state.history.append({"step": state.step, **{str(k): round(v, 5) for k, v in losses.mean().items()}})
         if state.step % validate_every == 0 or state.step == last:
-            loss = _record_validation(state.history, trainer, val)
+            loss, candidate = trainer.validate(val), inference_weights(trainer.averaged_network)
+            scored = validated(candidate)
+            state.history[-1] |= _validation_row(loss, scored)
             state.stale += 1
             if state.best_loss is None or loss < state.best_loss - LEAST_GAIN:
-                state.stale, candidate = 0, inference_weights(trainer.averaged_network)
-                if floor is None or validated(candidate).at_least(floor):
+                state.stale = 0
+                if floor is None or scored.at_least(floor):
                     best, state.best_step, state.best_loss = candidate, state.step, loss
         write_text(out / HISTORY, "".join(json.dumps(row) + "\n" for row in state.history))
         if time.monotonic() - saved >= CHECKPOINT_SECONDS and state.step < last:
@@ -179,16 +189,14 @@ def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, start: Starting
             saved = time.monotonic()
     progress("Training", last, last)
     summary = _summarise(validated(best), state, settings, len(pairs), start)
+    summary.vocabulary, summary.adapter_step = vocabulary, adapter_step
     write_bytes(out / WEIGHTS, save(best, {"summary": summary.model_dump_json()}))
     discard(out / CHECKPOINT)
 
 
-def _record_validation(history: list[dict[str, float]], trainer: Trainer, val: Pairs) -> float:
-    loss, match = trainer.validate(val)
-    if not history:
-        history.append({"step": 0})
-    history[-1] |= {"validation loss": round(loss, 5), "validation match": round(match, 2)}
-    return loss
+def _validation_row(loss: float, scored: Validated) -> dict[str, float]:
+    """At the step that is kept, these are the figures of the run's summary."""
+    return {"validation loss": round(loss, 5), "validation match": scored.figures["match"]}
 
 
 def _resume(out: Path, trainer: Trainer) -> tuple[LoopState, Weights]:
@@ -217,6 +225,5 @@ def _summarise(
         training_photos=photos,
         inherited_photos=start.photos_seen - photos,
         validation={"loss": state.best_loss or 0.0},
-        vocabulary=list(start.vocabulary),
     )
     return validated.added_to(summary)

@@ -72,7 +72,7 @@ class Pairs:
         progress: Progress = quiet,
         noise: Noise | None = None,
     ) -> None:
-        self.settings, self.encoders = settings, encoders
+        self.records, self.settings, self.encoders = photos, settings, encoders
         harm = noise.damage(photos) if noise else [None] * len(photos)
         self.photos = photo_stack(encoders, photos, progress, harm)
         self.captions = Texts(encoders, photos, [photo.captions for photo in photos], progress)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from eaan.data.captions import text_key
+from eaan.data.class_names import with_class_text
 from eaan.data.dataset import SPLITS, Dataset, Photo, Split, without_known
 from eaan.errors import EaanError
 from eaan.model.settings import Settings
@@ -19,10 +20,11 @@ def identities(photos: Sequence[Photo]) -> set[str]:
 def choose_photos(
     datasets: Sequence[Dataset], settings: Settings, seen: Collection[str] = ()
 ) -> tuple[list[Photo], list[Photo]]:
-    """Training and validation pairs.
+    """Training and validation pairs. In class folders, a photo's class is its caption.
 
     A photo that any dataset holds out is never trained on, and one that a parent run has `seen` never validates.
     """
+    datasets = [with_class_text(data) for data in datasets]
     tested = identities([photo for data in datasets for photo in data.split("test")])
     held_out = tested | identities([photo for data in datasets for photo in data.split("val", "unused")])
     train, val = _pairs(datasets, "train", held_out), _pairs(datasets, "val", tested.union(seen))
@@ -34,8 +36,8 @@ def choose_photos(
     train, val = train[: settings.max_photos], val[:MAX_VALIDATION]
     if not has_negatives(train):
         raise EaanError(
-            "Training needs at least four captioned photos outside the test split, and captions that differ. "
-            "Photos without captions can still be mapped and searched, as a gallery."
+            "Training needs at least four photos outside the test split, with classes or captions that differ. "
+            "Photos without either can still be mapped and searched, as a gallery."
         )
     if not val:
         raise EaanError("The run to start from was trained on all of these photos, so none is left to validate on.")

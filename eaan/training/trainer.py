@@ -10,12 +10,12 @@ from torch.optim.optimizer import ParamsT
 from eaan.device import autocast, best_device, has_bfloat16
 from eaan.errors import EaanError
 from eaan.model import adversarial
+from eaan.model.adapter import Adapter
 from eaan.model.losses import Batch, generator_losses, pick_negatives
 from eaan.model.settings import Settings
 from eaan.training.pairs import Pairs
 from eaan.training.start import StartingPoint, starting_network
 
-FINE_TUNING_RATE = 0.2  # the share of the learning rate at which a parent's weights move
 DECODER_BATCHES, DECODER_RIDGE = 8, 100.0
 
 
@@ -60,7 +60,7 @@ class Trainer:
         self.average = nn.ModuleList([self.averaged_network, self.averaged_decoder]).eval().requires_grad_(False)
         self.modules = nn.ModuleList([self.generator, self.average, self.critic]).to(self.device)
         slow = dict.fromkeys(self.network.learned_part().fusion.parameters())
-        rate = self.settings.learning_rate * (FINE_TUNING_RATE if start.parent else 1)
+        rate = self.settings.used_rate(fine_tuning=start.parent is not None)
         groups: list[dict[str, object]] = [
             {"params": [weight for weight in self.generator.parameters() if weight not in slow], "lr": rate},
             {"params": list(slow), "lr": rate * self.settings.fusion_rate},
@@ -70,6 +70,11 @@ class Trainer:
             make_optimiser(self.critic.parameters(), _for_the_critic(self.settings), len(pairs)),
         ]
         self.adversarial = self.settings.regulariser != "none" and self.settings.sigma > 0
+
+    def add_adapter(self, adapter: Adapter) -> None:
+        """It is trained already, and stays as it is."""
+        for network in (self.network, self.averaged_network):
+            network.pretrained_part().adapters.append(copy.deepcopy(adapter).to(self.device))
 
     @torch.no_grad()
     def _fit_decoder(self) -> None:
@@ -138,24 +143,21 @@ class Trainer:
         optimiser.step()
 
     @torch.no_grad()
-    def validate(self, pairs: Pairs) -> tuple[float, float]:
-        """The averaged weights' loss without the adversarial term, and how often their true caption wins.
+    def validate(self, pairs: Pairs) -> float:
+        """The averaged weights' loss, without the adversarial term.
 
         The draws are the same every time. Beside starting weights, the decoder is left out: it is not theirs.
         """
-        random, network, totals, wins = self._seeded(2), self.averaged_network, [], []
+        random, network, totals = self._seeded(2), self.averaged_network, []
         decoder = None if self.starts_trained else self.averaged_decoder
         for photos in np.array_split(random.permutation(len(pairs)), -(-len(pairs) // 128)):
             with autocast(self.device):
                 batch = pairs.batch(photos, random, self.device, self.dtype)
                 totals.append(float(sum(generator_losses(network, decoder, batch)[0].values())))
-                photo_features, texts = network.encode_photos(batch.photos), network.encode_texts(batch.texts)
-                negatives = texts.take(pick_negatives(batch.unrelated)[0])
-                true, false = network.match(photo_features, texts), network.match(photo_features, negatives)
-            wins += (true > false).tolist()
+            pick_negatives(batch.unrelated)  # advances the random stream as the shipped runs' training did
         if not np.isfinite(totals).all():
             raise Diverged(f"Training diverged by step {self.step}. Try a lower learning rate.")
-        return float(np.mean(totals)), 100 * float(np.mean(wins))
+        return float(np.mean(totals))
 
     def state(self) -> dict[str, Tensor]:
         # Copies, since safetensors refuses tensors that share memory, as a user's tied layers do.

@@ -3,15 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from eaan.encoders.stacks import Stack
 from eaan.metrics.retrieval import effective_rank, ranks, unit
-from eaan.model.applying import embed_features, match_scores
 from eaan.model.network import Network
 from eaan.training.pairs import Pairs
 from eaan.workspace.runs import FEWEST_FOR_PERCENTILES, Summary
 
 FEWEST_PAIRS = 5  # for any figure
 RETRIEVAL = "text to photo R@1"
+_CHUNK = 32
 
 
 class Validated(NamedTuple):
@@ -34,17 +36,29 @@ class Validated(NamedTuple):
 
 def validate(network: Network, pairs: Pairs) -> Validated:
     """The draws are the same every time, and for every network."""
-    own = np.arange(len(pairs))
-    rows, drawn = pairs.captions.draw(own, np.random.default_rng(0))
+    rows, drawn = pairs.captions.draw(np.arange(len(pairs)), np.random.default_rng(0))
     unrelated, texts = drawn.numpy(), pairs.captions.features.select(rows)
     negatives = (np.random.default_rng(0).random(unrelated.shape) + unrelated).argmax(1)
-    true, false = np.array(match_scores(network, pairs.photos, texts, np.stack([own, negatives], axis=1))).T
+    true, false, photo_vectors, text_vectors, joint = _outputs(network, pairs.photos, texts, texts.select(negatives))
     if not np.isfinite([true, false]).all():
         return Validated({"match": 0}, true, false)
     fair = unrelated.any(1)  # a photo that has every drawn caption has no false one
     figures = {"match": 100 * np.mean(true[fair] > false[fair]) if fair.any() else 0}
     if network.shared_space:
-        cosines = unit(embed_features(network, None, texts)) @ unit(embed_features(network, pairs.photos, None)).T
+        cosines = unit(text_vectors) @ unit(photo_vectors).T
         figures[RETRIEVAL] = 100 * np.mean(ranks(cosines, ~unrelated.T) == 1)
-    figures["effective rank"] = effective_rank(embed_features(network, pairs.photos, texts))
+    figures["effective rank"] = effective_rank(joint)
     return Validated({name: round(float(value), 2) for name, value in figures.items()}, true, false[fair])
+
+
+@torch.no_grad()
+def _outputs(network: Network, photos: Stack, texts: Stack, false_texts: Stack) -> list[np.ndarray]:
+    """Both match scores and the three vectors, from one pass over the photos."""
+    chunks = []
+    for first in range(0, len(photos), _CHUNK):
+        rows = slice(first, first + _CHUNK)
+        photo = network.encode_photos(photos.take(rows, network.device))
+        text, false = (network.encode_texts(stack.take(rows, network.device)) for stack in (texts, false_texts))
+        scores = network.match(photo, text), network.match(photo, false)
+        chunks.append([*scores, network.photo_alone(photo), network.text_alone(text), network.gated(photo, text)])
+    return [torch.cat(parts).cpu().numpy() for parts in zip(*chunks, strict=True)]

@@ -14,6 +14,7 @@ from eaan.progress import Progress, quiet
 from eaan.workspace import registry
 from eaan.workspace.parents import PARENT, parent_copy
 from eaan.workspace.runs import Run, stored_config
+from eaan.workspace.verdicts import stored_verdict
 
 
 class Plan(NamedTuple):
@@ -47,9 +48,11 @@ def plan_run(
         return Plan(parent, stored.variant, stored.settings.changed(**changes))
     if parent and not variant:
         whole_data = {"steps": None, "max_photos": None, "max_captions": None}  # those limits were for its own data
-        return Plan(parent, parent.config.variant, parent.config.settings.changed(**whole_data | changes))
-    variant = canonical(variant or "default")
-    return Plan(parent, variant, variant_settings(variant, **changes))
+        variant, chosen = parent.config.variant, parent.config.settings.changed(**whole_data | changes)
+    else:
+        variant = canonical(variant or "default")
+        chosen = variant_settings(variant, **changes)
+    return Plan(parent, variant, chosen if "adapter_rate" in changes else chosen.with_adapter())
 
 
 def train(
@@ -67,7 +70,9 @@ def train(
     """Train a run into the folder `out`, or fine-tune the run `start`. A folder that holds a run resumes it.
 
     `settings` changes those of the variant, which is `default`, or else that of `start`.
+    A run over a pretrained model also trains an adapter.
     """
+    from eaan.experiments import judging
     from eaan.training import calibration, loop
 
     out = Path(out).expanduser()
@@ -76,8 +81,9 @@ def train(
     run = loop.train(datasets, out, chosen, variant, seed, progress, parent=parent, terms=several(terms))
     registry.remember("runs", out)
     with claim(out, "run"):
-        if not (run.calibration.comparison and run.calibration.comparison.run):
+        verdict = stored_verdict(run)
+        if not (verdict and verdict.comparison):
             calibration.calibrate(run, datasets, parent, progress)
-            calibration.compare_with_default(run, datasets, progress)
+            judging.judge(run, parent, datasets, progress)
         discard(out / PARENT)
     return run

@@ -1,6 +1,6 @@
 """`eaan train`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,11 +8,14 @@ import eaan
 from eaan.cli import shared
 from eaan.cli.shared import changes_of, job, print_json, read_all
 
+if TYPE_CHECKING:
+    from eaan.workspace.verdicts import TrainingVerdict
+
 
 def train(
     data: shared.Data,
     out: shared.Out,
-    start: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Fine-tune this run.")] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Fine-tune this run: usually default.")] = None,
     variant: Annotated[
         str | None,
         typer.Option(help="A named row of settings: see docs/method.md. Default: default, or that of --from."),
@@ -28,7 +31,10 @@ def train(
 ) -> None:
     """Train a run on the train splits of one or more datasets, or fine-tune one."""
     from eaan.api.training import plan_run
+    from eaan.figures.run_verdict import verdict_lines, what_was_kept
     from eaan.files import require_free
+    from eaan.workspace.measure_table import measure_of
+    from eaan.workspace.verdicts import stored_verdict
 
     changed = changes_of(changes, steps)
     require_free(out, "run")  # a bad choice is refused before it is listed as a job
@@ -44,12 +50,29 @@ def train(
             terms=terms or (),
             progress=progress,
         )
-    summary, comparison = run.summary, run.calibration.comparison
+    summary, verdict = run.summary, stored_verdict(run)
+    assert verdict
     if as_json:
         shown = summary.model_dump(exclude={"true_scores", "false_scores", "vocabulary"})
         lineage = run.config.model_dump(include={"parent", "terms"})
-        return print_json({"run": str(out), **shown, **lineage, "comparison": comparison and comparison.model_dump()})
-    kept = f"the weights of step {summary.step}" if summary.step else "its starting weights: no later ones were better"
-    print(f"{out}: {summary.ending} after {summary.steps_run} steps, and keeps {kept}.")
-    print("Validation: " + ", ".join(f"{name} {value:.4g}" for name, value in summary.validation.items()))
-    return print("\n".join([*run.limits(), str(comparison), *(f"Terms: {term}" for term in run.config.terms)]))
+        return print_json({"run": str(out), **shown, **lineage, "comparison": _as_json(verdict)})
+    figures = [f"{measure_of(name).title} {value:.4g}" for name, value in summary.validation.items()]
+    print(f"{out}: {summary.ending}. {what_was_kept(run)}")
+    print(f"On the validation photos, which chose the weights: {'; '.join(figures)}.")
+    terms_of_use = [f"Terms: {term}" for term in run.config.terms]
+    return print("\n".join([*run.limits(), *terms_of_use, "", *verdict_lines(verdict)]))
+
+
+def _as_json(verdict: "TrainingVerdict") -> dict[str, object]:
+    """`default` holds the reference's figures."""
+    comparison = verdict.comparison
+    measures = comparison.measures if comparison else {}
+    return {
+        "verdict": comparison.verdict if comparison else None,
+        "reference": verdict.reference,
+        "photos": comparison.photos if comparison else 0,
+        "run": {name: round(one.value, 2) for name, one in measures.items()},
+        "default": {name: round(one.reference_value, 2) for name, one in measures.items()},
+        "margins": {name: round(one.difference.margin, 2) for name, one in measures.items()},
+        "why_not": verdict.why_not,
+    }

@@ -13,6 +13,7 @@ from eaan.errors import EaanError
 from eaan.experiments.evaluation import scores_of
 from eaan.experiments.evaluation_set import Details, EvaluationSet, prepare_set
 from eaan.experiments.grounding import pointing
+from eaan.experiments.measures import retrieval
 from eaan.experiments.methods import of_run
 from eaan.experiments.photo_measures import cosines, true_classes, zero_shot
 from eaan.metrics.retrieval import ranks
@@ -23,6 +24,11 @@ from eaan.workspace.runs import Run
 from eaan.workspace.verdicts import DECIDING, MeasureChange, PhotoChange, RunComparison, RunVerdict, overall_verdict
 
 SAME_COSINE = 1e-3  # weights are stored in half precision
+BESIDE = ("match", "text to photo R@1")  # they decide nothing
+
+
+class NothingToCompare(EaanError):
+    """The photos support no measure."""
 
 
 class _Answers(NamedTuple):
@@ -33,13 +39,13 @@ class _Answers(NamedTuple):
 def compare_runs(run: Run, reference: Run, photos: Sequence[Photo], progress: Progress = quiet) -> RunComparison:
     """By the measures that need no probe. Photos that either run was trained on are left out.
 
-    Raises `EaanError`, with the reason, where the photos support no such measure.
+    Raises `NothingToCompare`, with the reason, where the photos support no such measure.
     """
     tested = tuple(replace(photo, split="test") for photo in photos)
     test_set = prepare_set(Dataset("This set", Path(), "", tested), run.trained_on() | reference.trained_on())
     why_no_retrieval = test_set.why_no_retrieval()
     if why_no_retrieval and not test_set.class_names:
-        raise EaanError(f"The runs cannot be compared on these photos: {why_no_retrieval}.")
+        raise NothingToCompare(f"The runs cannot be compared on these photos: {why_no_retrieval}.")
     if why_no_retrieval:
         texts, right = [class_text(name) for name in test_set.class_names], true_classes(test_set)
     else:
@@ -76,6 +82,10 @@ def _answers(run: Run, test_set: EvaluationSet, texts: Sequence[str], progress: 
     method = of_run(run)
     found = zero_shot(method, test_set, Details(), progress)
     found |= {name: values for name, values in pointing(method, test_set, Details()).items() if name in DECIDING}
+    if method.towers and not test_set.why_no_retrieval():
+        towers = method.towers(*test_set.features(method.encoders, test_set.test))
+        retrieved = retrieval(replace(method, reranks=False), test_set, *towers, details=Details())
+        found |= {name: retrieved[name] for name in BESIDE if name in retrieved}
     return _Answers(scores_of([found]), cosines(method, test_set, texts))
 
 

@@ -13,6 +13,7 @@ History = Sequence[dict[str, float]]
 CURVES = {
     "Loss": ["loss", "validation loss"],
     "Validation match": ["validation match"],
+    "Adapter": ["adapter validation loss"],
     "Parts of the loss": [],  # whatever else a history holds
     "Critic distance": ["critic distance"],
 }
@@ -59,6 +60,7 @@ def differences_table(configs: Mapping[str, RunConfig]) -> pd.DataFrame:
             "Seed": str(config.seed),
             "Noise in the data": str(config.noise or "none"),
             **{words_for(name).title: shown_value(value) for name, value in config.settings},
+            words_for("learning_rate").title: shown_value(config.settings.used_rate(config.parent is not None)),
         }
         for run, config in configs.items()
     }

@@ -5,9 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from eaan.files import Stored
 from eaan.workspace.outcomes import ScoredPhoto
 from eaan.workspace.results import Difference
+from eaan.workspace.runs import Run
 
+VERDICT = "verdict.json"
 RunVerdict = Literal["better", "worse", "no clear difference", "unchanged"]
 # Where they disagree, the first counts.
 DECIDING = ("mean recall", "class-name accuracy", "mAP", "pointing", "photo probe mAP")
@@ -44,3 +47,20 @@ class RunComparison(BaseModel):
     ranked: Literal["photos", "classes"]  # what a place is among
     better: list[PhotoChange]  # the greatest change first
     worse: list[PhotoChange]
+
+
+class TrainingVerdict(Stored):
+    """A finished run against the one that it started from."""
+
+    weights: str  # the run's digest
+    reference: str  # in words, such as "its parent, default"
+    comparison: RunComparison | None = None  # with only the few photos that changed most
+    better_photos: int = 0  # how many there were in all
+    worse_photos: int = 0
+    why_not: str = ""  # where there is no comparison
+
+
+def stored_verdict(run: Run) -> TrainingVerdict | None:
+    file = run.folder / VERDICT
+    verdict = TrainingVerdict.read(file) if file.exists() else None
+    return verdict if verdict and verdict.weights == run.digest else None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from eaan.figures.run_verdict import what_was_kept
 from eaan.model.variants import PUBLISHED_NOTE, VARIANTS, is_published
 from eaan.ui.common import files
 from eaan.ui.common.text import literal, small
@@ -49,12 +50,11 @@ def _about(run: Run) -> str:
     sentences = [
         VARIANTS[config.variant].about if config.variant in VARIANTS else config.variant,
         f"{config.encoders.titles}, frozen; {config.settings.dim} dimensions.",
-        f"{start} for {summary.steps_run} steps on {summary.training_photos:,} photos of {data}, seed {config.seed}.",
+        f"{start} on {summary.training_photos:,} photos of {data}, seed {config.seed}.",
     ]
     if config.parent:
         sentences.append(f"With its parents' photos, it has seen {summary.photos_seen:,}.")
-    if summary.step < summary.steps_run:
-        sentences.append(f"Validation kept {f'step {summary.step}' if summary.step else 'the starting weights'}.")
+    sentences.append(what_was_kept(run))
     if is_published(config.settings):
         sentences.append(PUBLISHED_NOTE)
     return " ".join([*sentences, *run.limits(), *config.terms])
@@ -81,7 +81,7 @@ def _validation_figures(run: Run) -> None:
         for title, value in shown.items():
             grid.metric(title, f"{value:.1f}%")
         count = f"{summary.validation_photos:,} " if summary.validation_photos else ""
-        small(f"On {count}validation photos.")
+        small(f"On {count}validation photos, which chose the weights.")
 
 
 def run_card(run: Run) -> None:
@@ -91,5 +91,3 @@ def run_card(run: Run) -> None:
             _test_figures(scored)
         else:
             _validation_figures(run)
-        if run.calibration.comparison and not registry.is_built_in(run.folder):
-            small(str(run.calibration.comparison))

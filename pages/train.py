@@ -6,9 +6,11 @@ from eaan.ui.common.card import run_card
 from eaan.ui.common.navigation import use_button
 from eaan.ui.shell import enter
 from eaan.ui.train import training
+from eaan.ui.train.verdict import show_verdict
 from eaan.workspace.runs import HISTORY, WEIGHTS
 
 enter()
+outcome = st.container()
 if read_only():
     st.info("This app is read-only, so training cannot be started here.")
 else:
@@ -23,4 +25,6 @@ if folder:
     if (folder / WEIGHTS).exists():
         with top:
             use_button("Use this run", "run", folder)
+        with outcome:
+            show_verdict(files.run(folder))
         run_card(files.run(folder))

@@ -182,7 +182,8 @@ class Stages:
 
     def default(self) -> None:
         def make(out: Path) -> None:
-            eaan("train", *self.data[:2], "--from", RELEASED, "--variant=default", *_options(DEFAULT), "--out", out)
+            options = _options(DEFAULT | {"adapter_rate": 0})
+            eaan("train", *self.data[:2], "--from", RELEASED, "--variant=default", *options, "--out", out)
             ship(out, "runs", "default", "[!.]*")
             without_splits(ASSETS / "runs" / "default")
 

@@ -67,7 +67,10 @@ def of_run(run: Run, attend: bool = True) -> Method:
 
 
 def anchor_alone(run: Run) -> Method:
-    return of_network(run.network().pretrained_part(), Encoders(anchor=run.config.encoders.anchor))
+    """As it was pretrained, without the run's adapters."""
+    pretrained = run.network().pretrained_part()
+    del pretrained.adapters[:]
+    return of_network(pretrained, Encoders(anchor=run.config.encoders.anchor))
 
 
 class PooledFeatures:

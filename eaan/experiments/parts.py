@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eaan.experiments.methods import Method, of_network
+from eaan.model.network import Network
 from eaan.model.pretrained import ALONE_SMOOTHING
 from eaan.model.settings import ENSEMBLE_WEIGHTS
 from eaan.workspace.runs import Run
@@ -20,11 +21,19 @@ PARTS = {  # by the id of its row, the ensemble weights that a part switches on
 
 def with_weights(run: Run, **weights: float) -> Method:
     """The run with other ensemble weights."""
+    return of_network(_reweighted(run, weights), run.config.encoders)
+
+
+def _reweighted(run: Run, weights: dict[str, float]) -> Network:
     config = run.config.model_copy(update={"settings": run.config.settings.changed(**weights)})
-    return of_network(replace(run, config=config).network(), config.encoders)
+    return replace(run, config=config).network()
 
 
 def one_at_a_time(run: Run) -> Iterator[tuple[str, Method]]:
     for count, part in enumerate(PARTS, 1):
         later = [name for names in list(PARTS.values())[count:] for name in names]
-        yield part, with_weights(run, **{name: ALONE_SMOOTHING if name == "anchor_smoothing" else 0 for name in later})
+        network = _reweighted(run, {name: ALONE_SMOOTHING if name == "anchor_smoothing" else 0 for name in later})
+        del network.pretrained_part().adapters[:]
+        yield part, of_network(network, run.config.encoders)
+    if run.network().pretrained_part().adapters:
+        yield "adapter", with_weights(run)

@@ -52,6 +52,7 @@ WORDS = {
     "dsteps": Words("Critic steps", "How many steps the critic takes in each turn."),
     "optimiser": Words("Optimiser", "Adam, or the paper's plain gradient descent."),
     "learning_rate": Words("Learning rate", "How far the weights move at each step."),
+    "adapter_rate": Words("Adapter's rate", "The learning rate of the adapter on the anchor. 0 leaves it out."),
     "fusion_rate": Words("Fusion rate", "The fusion's learning rate, as a share of the rest's."),
     "critic_rate": Words("Critic's rate", "If set, the critic has Adam at this rate, whatever σ is."),
     "batch": Words("Batch", "How many photos each step sees."),

@@ -9,6 +9,8 @@ from eaan.files import explain_invalid
 from eaan.model.fusion_files import FusionFile, fusion_file
 
 EPOCHS = 4
+ADAPTER_RATE = 2e-3
+FINE_TUNING_RATE = 0.2  # the share of the learning rate at which a parent's weights move
 ENSEMBLE_WEIGHTS = (
     "hubness_weight",
     "caption_weight",
@@ -74,6 +76,7 @@ class Settings(BaseModel):
     dsteps: int = Field(1, ge=1)
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: float = Field(3e-3, gt=0)
+    adapter_rate: float = Field(0, ge=0)  # of an adapter on the anchor; 0: none. See `with_adapter`.
     fusion_rate: float = Field(0.2, gt=0)  # the fusion layers' learning rate, as a share of that
     critic_rate: float | None = Field(None, gt=0)  # Adam's, for the critic; None: equation 21, where σ scales its step
     batch: int = Field(128, ge=2)
@@ -124,6 +127,13 @@ class Settings(BaseModel):
 
     def step_limit(self, photos: int) -> int:
         return self.steps or max(200, EPOCHS * photos // self.batch // 100 * 100)
+
+    def used_rate(self, fine_tuning: bool) -> float:
+        return self.learning_rate * (FINE_TUNING_RATE if fine_tuning else 1)
+
+    def with_adapter(self) -> "Settings":
+        """What `eaan train` does over an anchor. The variants have none, so that experiments compare the EAAN alone."""
+        return self.changed(adapter_rate=0 if self.anchor == "none" else self.adapter_rate or ADAPTER_RATE)
 
     def changed(self, **changes: Any) -> "Settings":
         try:

@@ -62,8 +62,9 @@ METHODS: dict[str, MethodEntry] = {
     "learned-branch": MethodEntry(
         "+ the learned branch",
         "network",
-        "The trained attention, fusion and head, and doubt of a caption that does not fit: the whole run.",
+        "The trained attention, fusion and head, and doubt of a caption that does not fit.",
     ),
+    "adapter": MethodEntry("+ the adapter", "network", "What fine-tuning added to the pretrained model."),
     # Baselines
     "bimodal-ae": MethodEntry("Bimodal-AE", "baseline"),
     "m-dbm": MethodEntry("M-DBM", "baseline"),

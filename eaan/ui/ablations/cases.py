@@ -8,17 +8,16 @@ from streamlit.delta_generator import DeltaGenerator
 
 from eaan.data.captions import clean_caption
 from eaan.data.photos import load_photo
-from eaan.errors import EaanError
 from eaan.explore.examples import Pair
 from eaan.figures.ablations import provenance
 from eaan.figures.cases import CONFUSED_CLASSES, QUESTIONS, case_html, class_chart, confusion_chart
 from eaan.figures.lineage import runs_by_digest
-from eaan.files import digest, file_digest
+from eaan.files import digest
 from eaan.ui.ablations.compare import Compared
 from eaan.ui.common import files, url
 from eaan.ui.common.evidence import show_chart
 from eaan.ui.common.pair import open_scored
-from eaan.ui.common.text import literal, small, without_paths
+from eaan.ui.common.text import literal, small
 from eaan.workspace import registry
 from eaan.workspace.measure_table import measure_of
 from eaan.workspace.outcomes import OUTCOMES, Case, Outcomes, ScoredPhoto, SetOutcomes, misses, wins
@@ -131,12 +130,7 @@ def _cases(folder: Path, outcomes: SetOutcomes, rows: list[Row], question: str) 
 
 def _case(folder: Path, photo: ScoredPhoto, answers: dict[str, Case], runs: list[str], key: str) -> None:
     path, text = folder / photo.path, next(iter(answers.values())).text
-    picture: bytes | str = f"{path.name} has been moved or changed since it was scored."
-    try:
-        if path.is_file() and file_digest(path) == photo.digest:
-            picture = files.thumbnail(path)
-    except EaanError as error:
-        picture = without_paths(str(error))
+    picture = files.scored_picture(photo, folder)
     st.html(case_html(picture, photo.boxes.get(text, []), answers, photo.credit))
     buttons = st.container(gap=None)
     for run in runs if isinstance(picture, bytes) else ():

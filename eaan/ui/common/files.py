@@ -8,13 +8,16 @@ from typing import Any, TypeVar
 
 from eaan.data.photos import load_photo
 from eaan.data.source import memo
+from eaan.errors import EaanError
 from eaan.explore import gallery as galleries
 from eaan.explore import thumbnails
 from eaan.explore.changes import Watcher
 from eaan.explore.gallery import Embedded, Gallery
 from eaan.figures.overlay import fitted, jpeg, jpeg_url
-from eaan.ui.common.text import errors_shown
+from eaan.files import file_digest
+from eaan.ui.common.text import errors_shown, without_paths
 from eaan.workspace import runs
+from eaan.workspace.outcomes import ScoredPhoto
 from eaan.workspace.results import RESULTS, Results, list_results
 from eaan.workspace.runs import Run
 
@@ -90,3 +93,14 @@ def thumbnail_url(gallery: Gallery, row: int) -> str:
     if stored := thumbnails.stored_thumbnail(gallery.folder, gallery.table["picture"].iat[row]):
         return f"data:{thumbnails.MIME};base64,{base64.b64encode(stored).decode()}"
     return jpeg_url(thumbnail(gallery.path(row)))
+
+
+def scored_picture(photo: ScoredPhoto, folder: Path = Path()) -> bytes | str:
+    """Its thumbnail, or why there is none."""
+    path = folder / photo.path
+    try:
+        if path.is_file() and file_digest(path) == photo.digest:
+            return thumbnail(path)
+    except EaanError as error:
+        return without_paths(str(error))
+    return f"{path.name} has been moved or changed since it was scored."

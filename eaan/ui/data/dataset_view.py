@@ -12,6 +12,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from eaan.data.check import list_tables, table_columns
+from eaan.data.class_names import with_class_text
 from eaan.data.dataset import Dataset
 from eaan.data.description import open_description, save_description
 from eaan.data.options import ChoiceError, ReadOptions
@@ -154,7 +155,7 @@ def preview(dataset: Dataset) -> None:
     _show_first_photos(dataset)
     untrained = [
         (photo.id, "Its split is unknown." if photo.split == "unused" else "It has no caption.")
-        for photo in dataset.photos
+        for photo in with_class_text(dataset).photos
         if not photo.captions or photo.split == "unused"
     ]
     lists = {

@@ -7,6 +7,7 @@ import streamlit as st
 
 from eaan.figures import training as charts
 from eaan.figures.setting_words import words_for
+from eaan.model.settings import Settings
 from eaan.model.variants import VARIANTS, variant_settings
 from eaan.ui.common import backbones, files, jobs, starting, url
 from eaan.ui.common.text import errors_shown, small
@@ -16,6 +17,12 @@ from eaan.workspace.jobs import with_unfinished
 from eaan.workspace.runs import CONFIG, HISTORY, RunConfig, list_runs, read_history
 
 WAYS = {"tune": "Fine-tune a run", "scratch": "Train from scratch"}
+ADVICE = {
+    "tune": "Start here, to make a model fit your photos and words. A few dozen photos can be enough, with captions "
+    "or in class folders.",
+    "scratch": "For studying the method, or for other encoders. Without an anchor it needs thousands of captioned "
+    "photos, and knows only what they show.",
+}
 MAIN_SETTINGS = ("learning_rate", "batch", "dropout", "margin", "regulariser", "sigma", "l2")
 SHAPE_SETTINGS = ("dim", "attention", "fusion")  # a fine-tuned run keeps its parent's
 MOST_COMPARED = 5
@@ -41,6 +48,7 @@ def start_form() -> None:
             )
             changing = st.toggle("Change settings", key="change-settings")
         with st.form("train", border=False), errors_shown():
+            small(ADVICE[way] + ("" if changing else f" {_rates(origin)}"))
             changes = _changed_settings(origin) if changing else {}
             if isinstance(origin, str):  # a fine-tuned run keeps its parent's
                 changes |= backbones.choose(starting.settings_of(origin))
@@ -53,9 +61,25 @@ def start_form() -> None:
                 starting.start_training(data, name, origin, changes | ({"steps": steps} if steps else {}), seed)
 
 
+def _used_settings(origin: Path | str) -> Settings:
+    """With the learning rates at which training will really run."""
+    settings = starting.settings_of(origin).with_adapter()
+    has_parent = isinstance(origin, Path) and files.run(origin).config.trained
+    return settings.changed(learning_rate=settings.used_rate(has_parent))
+
+
+def _rates(origin: Path | str) -> str:
+    settings = _used_settings(origin)
+    adapter = f"{settings.adapter_rate:g} for the adapter, and " if settings.adapter_rate else ""
+    return f"Learning rate: {adapter}{settings.learning_rate:g} for the network."
+
+
 def _changed_settings(origin: Path | str) -> dict[str, Any]:
-    settings, grid, changes = starting.settings_of(origin), st.grid(5, min_column_width=140), {}
-    for name in MAIN_SETTINGS if isinstance(origin, Path) else MAIN_SETTINGS + SHAPE_SETTINGS:
+    settings, grid, changes = _used_settings(origin), st.grid(5, min_column_width=140), {}
+    names = ["adapter_rate", *MAIN_SETTINGS] if settings.adapter_rate else list(MAIN_SETTINGS)
+    if isinstance(origin, str):
+        names += SHAPE_SETTINGS
+    for name in names:
         own, (title, about), key = getattr(settings, name), words_for(name), f"setting-{name}-{origin}"
         if isinstance(own, str):
             choices = list(dict.fromkeys([own, *(getattr(variant_settings(variant), name) for variant in VARIANTS)]))
@@ -66,6 +90,8 @@ def _changed_settings(origin: Path | str) -> dict[str, Any]:
             value = grid.number_input(title, value=own, step=own / 2 or 0.01, format="%g", key=key, help=about)
         if value != own:
             changes[name] = value
+    if "learning_rate" in changes:  # a fine-tune uses a share of what is set
+        changes["learning_rate"] *= starting.settings_of(origin).learning_rate / settings.learning_rate
     return changes
 
 

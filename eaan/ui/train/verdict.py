@@ -24,14 +24,14 @@ def show_verdict(run: Run) -> None:
         verdict = stored_verdict(run)
         if verdict and verdict.comparison:
             with st.container(border=True):
-                _show_comparison(verdict, verdict.comparison)
+                _show_comparison(run, verdict, verdict.comparison)
         elif verdict:
-            st.info(literal(run_verdict.headline(verdict)))
+            st.info(literal(f"{run.name}: {run_verdict.headline(verdict)}"))
 
 
-def _show_comparison(verdict: TrainingVerdict, comparison: RunComparison) -> None:
+def _show_comparison(run: Run, verdict: TrainingVerdict, comparison: RunComparison) -> None:
     icon = _ICONS.get(comparison.verdict, ":gray[:material/trending_flat:]")
-    st.subheader(f"{icon} {literal(run_verdict.headline(verdict))}", anchor=False)
+    st.subheader(f"{icon} {literal(f'{run.name}: {run_verdict.headline(verdict)}')}", anchor=False)
     row = st.container(horizontal=True, gap="large")
     for title, change in run_verdict.deciding(comparison).items():
         is_clear = change.difference.verdict() in ("better", "worse")

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def train(
     data: shared.Data,
     out: shared.Out,
-    start: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Fine-tune this run: usually default.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="Fine-tune this run: usually default.")
+    ] = None,
     variant: Annotated[
         str | None,
         typer.Option(help="A named row of settings: see docs/method.md. Default: default, or that of --from."),

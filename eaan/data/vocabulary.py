@@ -13,6 +13,7 @@ from eaan.data.word_classes import word_classes
 
 SIZE = 1000
 LEAST_PHOTOS = 3
+PAST_TYPOS = 10  # in a large set, a misspelt word can be in several photos' captions
 NOUN_SHARE = 0.6  # of a word's uses; "jump" and "brown" are sometimes taken for nouns, but mostly are not
 
 
@@ -23,7 +24,7 @@ def _noun(phrase: str) -> str:
     return " ".join(tokens[nouns.start() :]) if nouns else ""
 
 
-def frequent_nouns(captions_by_photo: Iterable[Sequence[str]]) -> list[str]:
+def frequent_nouns(captions_by_photo: Iterable[Sequence[str]], least: int = LEAST_PHOTOS) -> list[str]:
     """Most frequent first, counted once a photo. Of a singular and its plural, only the singular is kept."""
     named: Counter[str] = Counter()
     used: Counter[str] = Counter()
@@ -36,7 +37,7 @@ def frequent_nouns(captions_by_photo: Iterable[Sequence[str]]) -> list[str]:
     things = {
         word for word, count in heads.items() if count >= NOUN_SHARE * used[word] and "-" not in word[2:]
     }  # not "mid-jump"
-    frequent = [noun for noun, count in named.most_common() if count >= LEAST_PHOTOS and noun.split()[-1] in things]
+    frequent = [noun for noun, count in named.most_common() if count >= least and noun.split()[-1] in things]
     plurals = {noun + ending for noun in frequent for ending in ("s", "es")} | {noun[:-1] + "ies" for noun in frequent}
     return [noun for noun in frequent if noun not in plurals][:SIZE]
 
@@ -48,5 +49,6 @@ def label_words(photo: Photo) -> list[str]:
 def own_words(photos: Sequence[Photo]) -> list[str]:
     """The names of the photos' classes, then their captions' frequent nouns."""
     labels = Counter(label for photo in photos for label in label_words(photo))
-    nouns = frequent_nouns(photo.captions for photo in photos if not has_class_text(photo))
+    captions = [photo.captions for photo in photos if not has_class_text(photo)]
+    nouns = frequent_nouns(captions, min(max(LEAST_PHOTOS, len(captions) // 200), PAST_TYPOS))
     return list(dict.fromkeys([*(label for label, _ in labels.most_common()), *nouns]))[:SIZE]

@@ -9,7 +9,11 @@ from eaan.home import ASSETS
 
 
 def _from_1(raw: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Closeness was one threshold, on the plain cosine between a text and a photo."""
+    """Closeness was one threshold, on the plain cosine between a text and a photo.
+
+    Its comparison with the default was made on the photos that chose the weights, and is no longer shown.
+    """
+    raw.pop("comparison", None)
     threshold = raw.get("closeness")
     closeness = None if threshold is None else {"thresholds": {"text to photo": threshold}}
     return raw | {"closeness": closeness, "reading": _borrowed_reading(path.parent)}

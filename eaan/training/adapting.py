@@ -120,16 +120,28 @@ def _drawn(texts: Texts, rows: np.ndarray, random: Generator) -> tuple[Tensor, T
 
 
 def _photo_loss(examples: _Examples, residual: Residual, random: Generator, training: bool) -> Tensor:
-    """Photos against captions and against class names, in the ensemble's small space."""
-    network, rows = examples.network, examples.draw(PHOTO_BATCH, random)
+    rows, kinds = examples.draw(PHOTO_BATCH, random), (examples.pairs.captions, examples.classes)
     pooled = examples.photos(rows, 1, random).pooled
-    photos = network.projection(pooled + residual(pooled))
+    scale = TRAINING_SCALE if training else SCALE
+    return alignment_loss(examples.network, pooled + residual(pooled), kinds, rows, random, scale)
+
+
+def alignment_loss(
+    network: Ensemble,
+    pooled: Tensor,
+    kinds: Sequence[Texts],
+    rows: np.ndarray,
+    random: Generator,
+    scale: float = TRAINING_SCALE,
+) -> Tensor:
+    """The photos of these rows against each kind of text, in the ensemble's small space."""
+    photos = network.projection(pooled)
     hubness = network.settings.hubness_weight * network.projection.hubness(photos, network.pretrained.vocabulary)
     losses = []
-    for texts in (examples.pairs.captions, examples.classes):
+    for texts in kinds:
         vectors, unrelated = _drawn(texts, rows, random)
         cosines = photos @ network.projection(vectors).T - hubness
-        losses.append(contrastive((TRAINING_SCALE if training else SCALE) * cosines, unrelated))
+        losses.append(contrastive(scale * cosines, unrelated))
     return torch.stack(losses).mean()
 
 

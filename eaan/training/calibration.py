@@ -1,26 +1,23 @@
 """What a finished run's scores mean, as measured on its validation photos."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eaan.data.captions import content_words
-from eaan.data.dataset import Dataset, Photo, without_known
+from eaan.data.dataset import Dataset, Photo
 from eaan.data.language import is_english
 from eaan.data.phrases import noun_phrases
-from eaan.data.vocabulary import frequent_nouns
-from eaan.encoders.downloads import missing
+from eaan.data.vocabulary import own_words
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.model.applying import presence_scores
 from eaan.progress import Progress, quiet
 from eaan.training.closeness import fit_closeness
-from eaan.training.pairs import Pairs
+from eaan.training.map_check import map_agreement
 from eaan.training.reading_scale import fit_reading_scale
-from eaan.training.selection import choose_photos, has_negatives
-from eaan.training.validation import FEWEST_PAIRS, validate
-from eaan.workspace.runs import CALIBRATION, FEWEST_FOR_PERCENTILES, Calibration, Comparison, Run, find_run
+from eaan.training.selection import choose_photos
+from eaan.workspace.runs import CALIBRATION, FEWEST_FOR_PERCENTILES, Calibration, Run
 
 FEWEST_PHOTOS, MOST_PHOTOS = 50, 500
 FEWEST_PHRASES = 50
@@ -28,7 +25,9 @@ FEWEST_PHRASES = 50
 # of the objects that COCO's labels say are absent.
 FOREIGN_FOUND = 8
 OWN_FOUND = 80  # a run that then finds fewer of the photos' own phrases cannot tell
-COMPARED_PHOTOS = 200
+MOST_FOREIGN = 2 * FOREIGN_FOUND  # that may pass a parent's threshold
+LEAST_AGREEMENT = 70  # see `map_agreement`: `vta-wgan` has 91, and a small run trained on aerial photos 52
+CROSS = ("text to photo", "photo to text")
 ENGLISH_SHARE = 0.9
 
 
@@ -39,20 +38,30 @@ class _Phrases(NamedTuple):
 
 
 def calibrate(run: Run, datasets: Sequence[Dataset], parent: Run | None = None, progress: Progress = quiet) -> None:
-    """Write the run's calibration, from the data that it was trained on."""
+    """Write the run's calibration, from the data that it was trained on.
+
+    A fine-tune still knows its parent's kind of photo, so it keeps the parent's thresholds unless they fail on its own.
+    """
     train, val = choose_photos(datasets, run.config.settings.changed(max_captions=None), run.trained_on_by_parents())
-    vocabulary = []
+    val = val[:MOST_PHOTOS]
+    calibration = Calibration(weights=run.digest, english=parent.calibration.english if parent else True)
+    if parent and parent.config.encoders.anchor == run.config.encoders.anchor:
+        inherited = {"weights": run.digest, "reading": parent.reading_scale, "vocabulary": []}
+        calibration = parent.calibration.model_copy(update=inherited, deep=True)
     if not run.summary.vocabulary:
         progress("Listing the vocabulary", 0, 1)
-        vocabulary = (parent.vocabulary if parent else []) + frequent_nouns(photo.captions for photo in train)
-    calibration = Calibration(weights=run.digest, vocabulary=list(dict.fromkeys(vocabulary)))
-    english = [is_english(photo.captions[0]) for photo in train[:MOST_PHOTOS]]
-    calibration.english = sum(english) > ENGLISH_SHARE * len(english)
-    if len(val) >= FEWEST_FOR_PERCENTILES:
-        calibration.reading = fit_reading_scale(run.network(), run.config.encoders, val[:MOST_PHOTOS], progress)
-    phrases = _phrases_of(val[:MOST_PHOTOS])
+        calibration.vocabulary = list(dict.fromkeys((parent.vocabulary if parent else []) + own_words(train)))
+    if run.summary.step or not parent:
+        english = [is_english(photo.captions[0]) for photo in train[:MOST_PHOTOS]]
+        calibration.english &= sum(english) > ENGLISH_SHARE * len(english)
+
+    if len(val) >= (FEWEST_PHOTOS if calibration.reading else FEWEST_FOR_PERCENTILES):
+        fitted = fit_reading_scale(run.network(), run.config.encoders, val, progress)
+        if fitted and not (calibration.reading and calibration.reading.suits(fitted)):
+            calibration.reading = fitted
+    phrases = _phrases_of(val)
     if len(val) >= FEWEST_PHOTOS and len(phrases.texts) >= FEWEST_PHRASES and phrases.foreign.any():
-        _set_thresholds(calibration, run, val[:MOST_PHOTOS], phrases, progress)
+        _set_thresholds(calibration, run, val, phrases, progress)
     calibration.write(run.folder / CALIBRATION)
 
 
@@ -70,34 +79,33 @@ def _set_thresholds(
     network, encoders = run.network(), run.config.encoders
     seen, read = photo_stack(encoders, photos, progress), text_stack(encoders, phrases.texts, progress)
     progress("Setting thresholds", 0, 1)
+    is_unchanged = calibration.presence is not None and not (run.summary.step or run.summary.adapter_step)
     if network.points:
         presence = np.array(presence_scores(network, seen, read, [np.arange(len(read))] * len(seen)))
-        threshold = float(np.percentile(presence[phrases.foreign], 100 - FOREIGN_FOUND))
-        calibration.own_found = round(100 * float(np.mean(presence[phrases.own] > threshold)), 1)
-        calibration.presence = round(threshold, 3) if calibration.own_found >= OWN_FOUND else None
+        _set_presence(calibration, presence[phrases.own], presence[phrases.foreign])
+    if calibration.presence is not None and not (encoders.anchor or is_unchanged):
+        own = [[phrases.texts[column] for column in np.flatnonzero(row)] for row in phrases.own]
+        calibration.map_agreement = map_agreement(run, photos, own, progress)
+        if (calibration.map_agreement or 0) < LEAST_AGREEMENT:
+            calibration.presence = None
+
     vocabulary = run.summary.vocabulary or calibration.vocabulary
-    calibration.closeness = fit_closeness(network, encoders, vocabulary, photos, seen, read, phrases.foreign, progress)
+    closeness = fit_closeness(network, encoders, vocabulary, photos, seen, read, phrases.foreign, progress)
+    if calibration.closeness and encoders.anchor:  # what a text is close to did not change for other photos
+        closeness.thresholds |= {
+            name: value for name, value in calibration.closeness.thresholds.items() if name in CROSS
+        }
+    calibration.closeness = closeness
 
 
-def compare_with_default(run: Run, datasets: Sequence[Dataset], progress: Progress = quiet) -> None:
-    """Add to the calibration how the run and the built-in default do on the same validation pairs."""
-    default = find_run("default")
-    _, val = choose_photos(datasets, run.config.settings, run.trained_on_by_parents())
-    val = [replace(photo, captions=photo.captions[:1]) for photo in without_known(val, default.trained_on())]
-    comparison = Comparison(photos=len(val := val[:COMPARED_PHOTOS]))
-    if len(val) < FEWEST_PAIRS or not has_negatives(val):
-        comparison.why_not = (
-            f"that takes {FEWEST_PAIRS} validation photos that it has not seen, and there are {len(val)}"
-        )
-    elif missing(default.config.encoders.hub_files):
-        comparison.why_not = "its encoders have not been downloaded"
-    else:
-        progress("Comparing with the default", 0, 1)
-        comparison.run, comparison.default = (_figures(one, val, progress) for one in (run, default))
-    run.calibration.model_copy(update={"comparison": comparison}).write(run.folder / CALIBRATION)
+def _set_presence(calibration: Calibration, own: np.ndarray, foreign: np.ndarray) -> None:
+    """From the evidence of both kinds of phrase. An inherited threshold gives way only to one that does better."""
 
+    def found(evidence: np.ndarray, threshold: float) -> float:
+        return round(100 * float(np.mean(evidence > threshold)), 1)
 
-def _figures(run: Run, photos: Sequence[Photo], progress: Progress) -> dict[str, float]:
-    settings = run.config.settings.changed(corrupted_share=0, phrase_weight=0)
-    figures = validate(run.network(), Pairs(photos, run.config.encoders, settings, progress)).figures
-    return {name: value for name, value in figures.items() if name != "effective rank"}
+    inherited, fitted = calibration.presence, round(float(np.percentile(foreign, 100 - FOREIGN_FOUND)), 3)
+    holds = inherited is not None and found(own, inherited) >= OWN_FOUND and found(foreign, inherited) <= MOST_FOREIGN
+    if found(own, fitted) >= OWN_FOUND and not holds:
+        calibration.presence = fitted
+    calibration.own_found = found(own, fitted if calibration.presence is None else calibration.presence)

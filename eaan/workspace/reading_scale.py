@@ -41,3 +41,9 @@ class ReadingScale(BaseModel):
             mismatched=(low, high),
             ends=(min(least, true_least), max(most, true_most)),
         )
+
+    def suits(self, measured: "ReadingScale") -> bool:
+        """Whether it also reads those pairs: few true ones as different, and most mismatched ones not as the same."""
+        if self.score != measured.score:
+            return False
+        return measured.true[0] >= self.different and sum(measured.mismatched) / 2 <= self.same

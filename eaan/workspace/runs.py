@@ -99,6 +99,7 @@ class Summary(BaseModel):
     format: int = 3  # of the file's tensors too
     step: int = 0  # of the weights that were kept; 0 for the starting ones
     steps_run: int = 0
+    adapter_step: int = 0  # likewise for its adapter; 0 where that changes nothing
     ending: Literal["converged", "reached its last step", "was not trained"]
     training_photos: int = 0
     inherited_photos: int = 0  # those that only its parents were trained on
@@ -113,24 +114,6 @@ class Summary(BaseModel):
         return self.training_photos + self.inherited_photos
 
 
-class Comparison(BaseModel):
-    """A run and the built-in default, on the run's validation photos."""
-
-    photos: int
-    run: dict[str, float] = {}
-    default: dict[str, float] = {}
-    why_not: str = ""
-
-    def __str__(self) -> str:
-        if self.why_not:
-            return f"Not compared with the built-in default: {self.why_not}."
-        figures = "; ".join(f"{name} {own:.1f} against {self.default[name]:.1f}" for name, own in self.run.items())
-        return (
-            f"This run against the built-in default, on {self.photos} validation photos: {figures}. "
-            f"One photo is {100 / self.photos:.2g} points."
-        )
-
-
 class Calibration(Stored):
     """Measured on finished weights, and kept apart from them, so that it can be measured again."""
 
@@ -139,11 +122,11 @@ class Calibration(Stored):
     weights: str  # their digest
     presence: float | None = None  # a phrase with more evidence is found; None where the run cannot tell
     own_found: float | None = None  # the percentage of validation photos' own phrases that pass such a threshold
+    map_agreement: float | None = None  # of a run without an anchor: see `eaan.training.map_check`
     reading: ReadingScale | None = None
     english: bool = False  # whether it was trained on English captions
     closeness: Closeness | None = None  # for search; None likewise
     vocabulary: list[str] = []  # noqa: RUF012 (of a run without an anchor)
-    comparison: Comparison | None = None
 
 
 @lru_cache(maxsize=32)
@@ -195,6 +178,9 @@ class Run:
             )
         if self.calibration.presence is None:
             notes.append("It cannot tell whether a phrase is in a photo.")
+            if self.calibration.map_agreement is not None:
+                share = f"{self.calibration.map_agreement:.0f}%"
+                notes.append(f"Its maps are unreliable: they point where the default's do for only {share} of phrases.")
         return notes
 
     def require_trust(self) -> None:

@@ -82,7 +82,7 @@ def test_a_resnet_gives_timms_features_and_trains_beside_another_sentence_encode
 
     encoders = "photo_encoder=timm:resnet18.a1_in1k", "text_encoder=hf:sentence-transformers/all-MiniLM-L6-v2"
     changes = [f"--set={change}" for change in (*encoders, "corrupted_share=0", "max_photos=12")]
-    monkeypatch.setattr("eaan.training.calibration.compare_with_default", lambda *_: None)
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 2)
     cli("train", small.root, "--variant=vta-wgan", *QUICK, *changes, "--out", tmp_path)
     model = eaan.load(tmp_path)
     assert (model.run.config.photo_encoder, len(spec.revision)) == (spec, 40)
@@ -94,7 +94,7 @@ def test_a_resnet_gives_timms_features_and_trains_beside_another_sentence_encode
 
 
 def test_a_run_over_another_anchor_borrows_nothing_and_stands_beside_it(cli, clip, small, tmp_path, monkeypatch):
-    monkeypatch.setattr("eaan.training.calibration.compare_with_default", lambda *_: None)
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 2)
     cli("train", small.root, f"--set=anchor=hf:{clip}", *QUICK, "--out", tmp_path / "run")
     model, alone = eaan.load(tmp_path / "run"), eaan.load(f"hf:{clip}")
     assert (model.run.config.anchor_from, model.run.config.terms) == (None, [])

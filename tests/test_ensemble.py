@@ -110,7 +110,7 @@ def few(small):
     return replace(small, photos=tuple(replace(photo, captions=photo.captions[:1]) for photo in photos))
 
 
-def test_fine_tuning_records_its_parent_and_compares_with_the_default(cli, few, tmp_path, monkeypatch):
+def test_fine_tuning_records_its_parent_and_is_judged_on_test_photos_only(cli, few, tmp_path, monkeypatch):
     monkeypatch.setattr("eaan.cli.train.read_all", lambda *_: [few])
     result, parent = (
         cli("train", "few", "--from=default", "--steps=4", "--out", tmp_path, "--json"),
@@ -121,10 +121,9 @@ def test_fine_tuning_records_its_parent_and_compares_with_the_default(cli, few, 
     assert result["terms"] == parent.config.terms != []
     assert run.trained_on() > parent.trained_on() | {photo.digest for photo in few.split("train")[1:]}
     assert run.summary.photos_seen == parent.summary.photos_seen + 8
-    assert result["comparison"]["photos"] == 8
-    assert all(result["comparison"]["run"][name] >= value for name, value in result["comparison"]["default"].items())
-    assert [phrase.found for phrase in eaan.load(tmp_path).explain(few.photos[0].path, "a tower").phrases] == [None]
-    assert "on 8 validation photos" in cli("train", "few", "--from=default", "--steps=4", "--out", tmp_path)
+    assert (result["comparison"]["photos"], result["comparison"]["run"], result["validation_photos"]) == (0, {}, 8)
+    assert eaan.load(tmp_path).locate(few.photos[0].path, "a red bus").found is False
+    assert "takes 5 test photos" in cli("train", "few", "--from=default", "--steps=4", "--out", tmp_path)
     assert "must keep its dim" in cli("train", "few", "--from=default", "--set=dim=8", "--out", tmp_path / "other")
 
 

@@ -10,7 +10,6 @@ from IPython.core.formatters import DisplayFormatter
 
 import eaan
 from eaan.home import APP_ROOT
-from eaan.training import calibration
 
 HOSTILE = "<script>alert(1)</script> a castle for $5 or $6"
 
@@ -22,7 +21,7 @@ def drawn(value):
 def test_the_notebook_runs_and_its_values_draw_themselves(small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("eaan.experiments.labelling.REPEATS", 1)
-    monkeypatch.setattr(calibration, "compare_with_default", lambda *_: None)  # it would load SigLIP 2
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 2)  # it would load SigLIP 2
     notebook = nbformat.read(APP_ROOT / "docs" / "notebook.ipynb", 4)
     nbformat.validate(notebook)
     first, *cells = (cell.source for cell in notebook.cells if cell.cell_type == "code")

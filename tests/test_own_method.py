@@ -17,7 +17,7 @@ from eaan.experiments.vectors import Vectors
 from eaan.home import APP_ROOT
 from eaan.manifest import Manifest
 from eaan.model.fusion_files import pinned
-from eaan.training import calibration, loop
+from eaan.training import loop
 from eaan.ui.common import models
 from eaan.workspace.results import Results
 from eaan.workspace.runs import open_run
@@ -48,7 +48,7 @@ class Fusion(nn.Module):
 def cheaply(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("eaan.experiments.labelling.REPEATS", 1)
-    monkeypatch.setattr(calibration, "compare_with_default", lambda *_: None)
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 2)
 
 
 @pytest.fixture

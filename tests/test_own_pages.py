@@ -107,7 +107,7 @@ def test_training_is_checked_before_it_starts_and_begins_with_fine_tuning(photos
     app = open_page("train")
     labelled(app.multiselect, "Datasets").set_value([str(photos)])
     click(app, "Start training")
-    assert "captioned photos" in app.error[0].value
+    assert "classes or captions" in app.error[0].value
     assert jobs.list_jobs() == []
     app.toggle(key="change-settings").set_value(True).run()
     labelled(app.multiselect, "Datasets").set_value(["built-in"])
@@ -187,7 +187,7 @@ def test_a_study_is_checked_before_it_starts(photos, small_folder):
     labelled(app.multiselect, "Datasets").set_value([str(photos)])
     app.session_state["own-study"] = True
     click(app, "Start")
-    assert "captioned photos" in app.error[0].value
+    assert "classes or captions" in app.error[0].value
     assert jobs.list_jobs() == []
     labelled(app.multiselect, "Datasets").set_value([str(small_folder)])
     app.checkbox[0].check()

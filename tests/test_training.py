@@ -28,7 +28,7 @@ ENCODERS = Encoders(EncoderPair(resolve("dinov2", "photo"), resolve("minilm", "t
 
 
 def test_the_command_trains_a_run_that_learns(cli, gallery_data, tmp_path, monkeypatch):
-    monkeypatch.setattr("eaan.training.calibration.COMPARED_PHOTOS", 10)
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 10)
     changes = [f"--set={change}" for change in ("batch=48", "max_photos=80", "corrupted_share=0")]
     result = cli(
         "train",
@@ -119,7 +119,7 @@ def test_another_seed_gives_other_weights(small, quick, small_run, tmp_path):
 
 def test_it_stops_when_converged_and_keeps_the_best_weights(small, quick, tmp_path, monkeypatch):
     losses = iter([3.0, 2.0, 2.5, 1.9995, 1.0])  # the fourth is too small a gain
-    monkeypatch.setattr(Trainer, "validate", lambda *_: (next(losses), 50.0))
+    monkeypatch.setattr(Trainer, "validate", lambda *_: next(losses))
     run = train([small], tmp_path / "run", quick.changed(steps=100, patience=2))
     assert (run.summary.ending, run.summary.step, run.summary.steps_run) == ("converged", 40, 80)
     losses = iter([3.0, 2.0])

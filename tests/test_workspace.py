@@ -370,7 +370,7 @@ def test_a_stopped_job_is_named_before_its_dataset_goes(cli, tmp_path):
 
 @pytest.mark.parametrize("released", [False, True])
 def test_a_fine_tune_resumes_without_its_parent(cli, small, small_run, features, monkeypatch, released):
-    monkeypatch.setattr("eaan.training.calibration.compare_with_default", lambda *_: None)
+    monkeypatch.setattr("eaan.experiments.judging.MOST_PHOTOS", 2)
     name = registry.remember("runs", shutil.copytree(small_run.folder, Path("first")))
     command = ["train", small.root, "--from", name, "--out=child", "--steps=2"]
     with monkeypatch.context() as patch:

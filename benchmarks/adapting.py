@@ -35,7 +35,8 @@ def report(title: str, run: Run, photos: list[Photo]) -> None:
 
 def mosaic_iou(run: Run, photos: list[Photo]) -> np.ndarray:
     """The middles of two photos side by side: the outline of the first one's class should be its half."""
-    model, random, overlaps = Model(run), np.random.default_rng(0), []
+    model, random = Model(run), np.random.default_rng(0)
+    overlaps: list[float] = []
     while len(overlaps) < MOSAICS:
         pair = [photos[row] for row in random.choice(len(photos), 2)]
         if pair[0].labels != pair[1].labels:

@@ -6,7 +6,7 @@ Only validation photos are scored. The frozen blocks run once; LoRA then trains 
 import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -45,10 +45,10 @@ LAYERS = ["q_proj", "k_proj", "v_proj", "fc1", "fc2"]
 class LastBlocks(nn.Module):
     """From the frozen blocks' output to the pooled vector."""
 
-    def __init__(self, tower: nn.Module, count: int) -> None:
+    def __init__(self, tower: Any, count: int) -> None:
         super().__init__()
-        self.blocks = tower.get_submodule("encoder").get_submodule("layers")[-count:]
-        self.pool = nn.Sequential(tower.get_submodule("post_layernorm"), tower.get_submodule("head"))
+        self.blocks = tower.encoder.layers[-count:]
+        self.pool = nn.Sequential(tower.post_layernorm, tower.head)
 
     def forward(self, hidden: Tensor) -> Tensor:
         with autocast(CPU):
@@ -62,15 +62,15 @@ class LastBlocks(nn.Module):
 
 
 @torch.no_grad()
-def frozen_output(tower: nn.Module, spec: EncoderSpec, photos: list[Photo], blocks: int) -> Tensor:
+def frozen_output(tower: Any, spec: EncoderSpec, photos: list[Photo], blocks: int) -> Tensor:
     assert spec.photo
     outputs, size = [], (spec.photo.side, spec.photo.side)
     for first in range(0, len(photos), BATCH):
         squashed = [load_photo(photo.path).resize(size, spec.photo.resample) for photo in photos[first : first + BATCH]]
-        pixels = (np.stack(squashed) / 255 - spec.photo.mean) / spec.photo.deviation
+        pixels = (np.array(squashed) / 255 - spec.photo.mean) / spec.photo.deviation
         with autocast(CPU):
-            hidden = tower.get_submodule("embeddings")(torch.from_numpy(pixels).float().permute(0, 3, 1, 2))
-            for block in tower.get_submodule("encoder").get_submodule("layers")[:-blocks]:
+            hidden = tower.embeddings(torch.from_numpy(pixels).float().permute(0, 3, 1, 2))
+            for block in tower.encoder.layers[:-blocks]:
                 hidden = block(hidden, None)
         outputs.append(hidden)
     return torch.cat(outputs)

@@ -22,7 +22,7 @@ from eaan.workspace.reading_scale import ReadingScale
 from eaan.workspace.runs import Calibration, find_run, read_history
 from eaan.workspace.verdicts import stored_verdict
 
-SWAPPED = {"building": "grazer", "wild animal": "tower_block"}  # names that no pretrained model would choose
+NAMES = {"building": "type_a", "wild animal": "type_b"}  # which tell the pretrained model nothing
 
 
 def photos_near(centre, count=20):
@@ -57,22 +57,24 @@ def test_near_copies_do_not_shrink_an_adapters_reach():
 @pytest.fixture(scope="module")
 def folders(small):
     """Class folders without captions: 14 photos to train on, 4 to validate and 12 to test."""
-    photos = [replace(one, captions=(), phrases=(), labels=(SWAPPED[one.labels[0]],)) for one in small.photos[::2]]
+    photos = [replace(one, captions=(), phrases=(), labels=(NAMES[one.labels[0]],)) for one in small.photos[::2]]
     return replace(small, photos=tuple(photos))
 
 
 @pytest.fixture(scope="module")
 def tuned(folders, home):
-    return eaan.train(folders, home / "runs" / "tuned", start="default", settings={"steps": 2})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adapting, "MOST_STEPS", 100)
+        return eaan.train(folders, home / "runs" / "tuned", start="default", settings={"steps": 2})
 
 
 def test_a_fine_tune_learns_class_folders_and_their_words(tuned, folders):
     comparison = stored_verdict(tuned).comparison
     accuracy = comparison.measures["class-name accuracy"]
     assert (comparison.verdict, comparison.photos, comparison.ranked) == ("better", 12, "classes")
-    assert accuracy.value > 90 > 25 > accuracy.reference_value
+    assert accuracy.value > 90 > 60 > accuracy.reference_value
     assert tuned.vocabulary[:-2] == find_run("default").vocabulary
-    assert set(tuned.vocabulary[-2:]) == {"grazer", "tower block"}
+    assert set(tuned.vocabulary[-2:]) == {"type a", "type b"}
     assert len(tuned.network().stored_vocabulary()["anchor"].pooled) == len(tuned.vocabulary)
 
 

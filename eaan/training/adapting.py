@@ -31,7 +31,8 @@ PHOTO_LANDMARKS, REGION_LANDMARKS = 1024, 256
 PHOTO_BATCH, REGION_BATCH, REGIONS_A_PHOTO = 256, 64, 49
 TRAINING_SCALE = 30.0  # from a cosine to a logit. Validation uses the model's own, where sharpening alone gains little.
 DROPOUT, RIDGE = 0.4, 0.05
-WEIGHT_DECAY = 200.0  # over the square root of the number of photos
+WEIGHT_DECAY = 200.0  # at first, over the square root of the number of photos
+RELAXATION = 0.25  # of the weight decay, whenever validation stalls: texts that the model misreads need large values
 MOST_STEPS, VALIDATE_EVERY, PATIENCE = 1000, 20, 3
 VALIDATION_DRAWS = 4
 LEAST_GAIN = 0.02  # a smaller fall in the validation loss is no progress
@@ -195,6 +196,8 @@ def _train(
             history.append({"step": step, "adapter validation loss": round(current, 5)})
         if current < best_loss - LEAST_GAIN:
             best_step, best_loss, best_values = step, current, residual.values
+        else:
+            optimiser.param_groups[0]["weight_decay"] *= RELAXATION
         if step - best_step >= PATIENCE * VALIDATE_EVERY:
             break
     residual.values = best_values

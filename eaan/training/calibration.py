@@ -27,7 +27,7 @@ FOREIGN_FOUND = 8
 OWN_FOUND = 80  # a run that then finds fewer of the photos' own phrases cannot tell
 MOST_FOREIGN = 2 * FOREIGN_FOUND  # that may pass a parent's threshold
 LEAST_AGREEMENT = 70  # see `map_agreement`: `vta-wgan` has 91, and a small run trained on aerial photos 52
-CROSS = ("text to photo", "photo to text")
+ACROSS_MODALITIES = ("text to photo", "photo to text")
 ENGLISH_SHARE = 0.9
 
 
@@ -46,7 +46,7 @@ def calibrate(run: Run, datasets: Sequence[Dataset], parent: Run | None = None, 
     val = val[:MOST_PHOTOS]
     calibration = Calibration(weights=run.digest, english=parent.calibration.english if parent else True)
     if parent and parent.config.encoders.anchor == run.config.encoders.anchor:
-        inherited = {"weights": run.digest, "reading": parent.reading_scale, "vocabulary": []}
+        inherited: dict[str, object] = {"weights": run.digest, "reading": parent.reading_scale, "vocabulary": []}
         calibration = parent.calibration.model_copy(update=inherited, deep=True)
     if not run.summary.vocabulary:
         progress("Listing the vocabulary", 0, 1)
@@ -91,10 +91,9 @@ def _set_thresholds(
 
     vocabulary = run.summary.vocabulary or calibration.vocabulary
     closeness = fit_closeness(network, encoders, vocabulary, photos, seen, read, phrases.foreign, progress)
-    if calibration.closeness and encoders.anchor:  # what a text is close to did not change for other photos
-        closeness.thresholds |= {
-            name: value for name, value in calibration.closeness.thresholds.items() if name in CROSS
-        }
+    if calibration.closeness and encoders.anchor:  # an adapter keeps the scale of these cosines
+        inherited = calibration.closeness.thresholds
+        closeness.thresholds |= {name: inherited[name] for name in ACROSS_MODALITIES if name in inherited}
     calibration.closeness = closeness
 
 

@@ -75,7 +75,8 @@ def _rates(origin: Path | str) -> str:
 
 
 def _changed_settings(origin: Path | str) -> dict[str, Any]:
-    settings, grid, changes = _used_settings(origin), st.grid(5, min_column_width=140), {}
+    settings, grid = _used_settings(origin), st.grid(5, min_column_width=140)
+    changes: dict[str, Any] = {}
     names = ["adapter_rate", *MAIN_SETTINGS] if settings.adapter_rate else list(MAIN_SETTINGS)
     if isinstance(origin, str):
         names += SHAPE_SETTINGS

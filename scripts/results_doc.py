@@ -123,6 +123,21 @@ def _splitter() -> pd.DataFrame:
     )
 
 
+def _reading() -> dict[str, pd.DataFrame]:
+    measured = json.loads((ASSETS / "reading.json").read_bytes())
+    titles = {
+        "true captions": "True captions",
+        "true read as same": "Passed",
+        "true by the cosine alone": "By SigLIP 2's cosine",
+        "false captions": "False captions",
+        "false read as same": "False passed",
+        "false by the cosine alone": "False, by the cosine",
+    }
+    verdicts = pd.DataFrame.from_dict(measured["verdicts"], orient="index").rename(columns=titles).astype(str)
+    two_captions = pd.DataFrame([measured["two_captions"]]).rename(columns=str.capitalize).astype(str)
+    return {"reading": verdicts.reset_index(names="Captions"), "two captions": two_captions}
+
+
 def tables() -> dict[str, pd.DataFrame]:
     default, ablated, curves, noisy = (
         Results.read(ASSETS / "results" / name / RESULTS)
@@ -138,6 +153,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "headline": _headline(default, curves),
         "parts": _parts(default),
         "splitter": _splitter(),
+        **_reading(),
         **{EXPERIMENTS[name].title: _experiment(ablated, name) for name in ablated.experiments()},
         **{
             f"robustness, {view}": robustness.drop_table(curves, curves.rows, "coco", view)

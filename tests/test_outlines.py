@@ -1,15 +1,24 @@
 """Outlines from arrays, and `segment` on a real run."""
 
 import io
+import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw
 
 import eaan
+from eaan.data.class_names import with_class_text
+from eaan.data.reading import read_dataset
+from eaan.experiments import grounding
+from eaan.experiments.evaluation_set import Details, prepare_set
+from eaan.experiments.methods import of_run
 from eaan.home import ASSETS
 from eaan.outlines.sides import one_side
 from eaan.outlines.tracing import at_size, bounding_box, outline_size, trace_outline
+from eaan.workspace.runs import find_run
+from tests.tiny_models import save_clip
 
 IMAGES = ASSETS / "gallery" / "images"
 RED = (200, 30, 30)
@@ -91,3 +100,35 @@ def test_segment_gives_masks_of_the_upright_photo_at_its_full_size():
     (turned,) = model.segment(file.getvalue(), "the left giraffe")
     assert turned.shape == large.size[::-1]
     assert iou(turned[2::5, 2::5], left) > 0.7
+
+
+def test_iou_is_scored_where_there_are_masks_and_what_is_not_found_counts_as_nothing(tmp_path):
+    images, annotations = [], []
+    for number, name in enumerate(("espresso", "golden-retriever", "sushi"), 1):
+        Image.open(IMAGES / f"{name}.webp").resize((200, 100)).save(tmp_path / f"{name}.png")
+        images.append({"id": number, "file_name": f"{name}.png", "width": 200, "height": 100})
+        for category, side in ((1, 100), (2, 4)):  # the second is too small to count
+            square = {"bbox": [0, 0, side, side], "segmentation": [[0, 0, side, 0, side, side, 0, side]]}
+            annotations.append({"id": len(annotations), "image_id": number, "category_id": category, **square})
+    categories = [{"id": 1, "name": "dog"}, {"id": 2, "name": "fly"}]
+    coco = {"images": images, "annotations": annotations, "categories": categories}
+    (tmp_path / "instances_test.json").write_text(json.dumps(coco))
+    dataset = with_class_text(read_dataset(tmp_path))
+    test_set = prepare_set(replace(dataset, photos=tuple(replace(one, split="test") for one in dataset.photos)), set())
+
+    method = replace(
+        of_run(find_run("vta-wgan")),
+        outline=lambda photo, text: np.ones((256, 512), bool),
+        presence=lambda photos, texts, chosen: [np.full(len(own), row) for row, own in enumerate(chosen)],
+        threshold=0.5,
+    )
+    scores = grounding.outlines(method, test_set, Details())
+    assert [scores[name][0] for name in ("IoU, found or not", "IoU")] == pytest.approx([50, 100 / 3], abs=0.6)
+
+
+def test_a_pretrained_model_alone_is_outlined_too(tmp_path, home):
+    model = eaan.load(f"hf:{save_clip(tmp_path / 'clip')}")
+    found = model.explain(IMAGES / "espresso.webp", "a cup")
+    assert model.segment(np.zeros((30, 40, 3)), ["a cup", "the left cup"]).shape == (2, 30, 40)
+    assert (found.reading, found.save(tmp_path / "figure.png").exists()) == ("No reading", True)
+    assert model.name_place(IMAGES / "espresso.webp", 1, 0)

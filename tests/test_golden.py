@@ -5,10 +5,13 @@ prints in `golden.json`, and run `make assets`.
 """
 
 import json
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from test_baselines import synthetic
 
@@ -25,8 +28,9 @@ from eaan.experiments.measures import retrieval, vector_measures
 from eaan.experiments.methods import Method, of_run
 from eaan.experiments.versions import VERSIONS
 from eaan.model.variants import variant_settings
+from eaan.training import calibration
 from eaan.training.loop import train
-from eaan.workspace.runs import find_run, read_history
+from eaan.workspace.runs import find_run, open_run, read_history
 from eaan.workspace.search_space import PAPER_GENES, Choice
 
 GOLDEN = json.loads((Path(__file__).parent / "golden.json").read_bytes())
@@ -105,3 +109,14 @@ def test_evolution():
     scored = [SimpleNamespace(id=n, genes=child.genes, fitness=n) for n, child in enumerate(first)]
     children = [[float(value) for value in child.genes.values()] for child in breed(genes, 40, 0, 1, scored)]
     check("evolution", sketch("children", children), abs=0.002)
+
+
+def test_calibration(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, "FEWEST_PHOTOS", 20)
+    monkeypatch.setattr(calibration, "FEWEST_PHRASES", 20)
+    run = open_run(shutil.copytree(find_run("vta-wgan").folder, tmp_path / "run"))
+    photos = tuple(replace(photo, split="val") if photo.split == "test" else photo for photo in small.photos)
+    calibration.calibrate(run, [replace(small, photos=photos, earlier_splits=())])
+    stored = pd.json_normalize(run.calibration.model_dump()).iloc[0]
+    found = {name: value for name, value in stored.items() if isinstance(value, float)}
+    check("calibration", found | {"words": len(run.vocabulary)}, rel=0.08)

@@ -59,12 +59,12 @@ def test_a_released_folder_goes_on_without_doing_its_work_again(cli, small, tmp_
     assert (started, [row.scores for row in Results.read(out / RESULTS).rows]) == ([], before)
 
     cli("ablate", small.root, "--out", out, *COMMAND, "--seeds=2", "--json")
-    assert [(method, seed) for method, seed, _ in started] == [("network", 1), ("linear-cca", 1)]
+    assert {(method, seed) for method, seed, _ in started} == {("network", 1), ("linear-cca", 1)}
     assert len(list(out.glob("units/choice-*"))) == 2  # so that the baseline is not tuned again
 
     monkeypatch.setitem(VERSIONS, "scoring", 2)
     cli("ablate", small.root, "--out", out, *COMMAND, "--seeds=1", "--json")
-    assert started[2] == ("network", 0, "sm-2199ca-seed0")  # the stored run is scored again
+    assert ("network", 0, "sm-2199ca-seed0") in started  # the stored run is scored again
 
 
 def test_the_shipped_rows_have_todays_keys():

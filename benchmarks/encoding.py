@@ -129,6 +129,6 @@ def commands() -> Iterator[Ratio]:
         script("explain", text, photo),
         repeats=3,
     )
-    for name, ours, theirs in (("search", *times[:2]), ("explain", *times[2:])):
+    for name, ours, theirs in zip(("search", "explain"), times[::2], times[1::2], strict=True):
         yardstick = "a script that does it with SigLIP 2 alone, in transformers"
         yield Ratio(f"`eaan {name}`, the whole process", ours, yardstick, theirs, "at most 0.5×; aim 0.25×")

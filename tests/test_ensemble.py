@@ -179,12 +179,12 @@ def test_fitting_moves_only_the_weights_that_clearly_gain_and_writes_a_new_run(c
     def with_weights(run, **weights):
         return SimpleNamespace(settings=run.config.settings.changed(**weights))
 
-    goals = [
-        ensemble_fit.Goal("peaked", ("anchor_smoothing", "centre_prior"), peaked, ""),
-        ensemble_fit.Goal("absent", ("caption_gate",), lambda method, photos: None, "labels"),
+    criteria = [
+        ensemble_fit.Criterion("peaked", ("anchor_smoothing", "centre_prior"), peaked, ""),
+        ensemble_fit.Criterion("absent", ("caption_gate",), lambda method, photos: None, "labels"),
     ]
     monkeypatch.setattr("eaan.cli.ensemble.read_all", lambda *_: [few])
-    monkeypatch.setattr(ensemble_fit, "GOALS", goals)
+    monkeypatch.setattr(ensemble_fit, "CRITERIA", criteria)
     monkeypatch.setattr(ensemble_fit, "with_weights", with_weights)
     fitted = cli("fit-ensemble", "few", "--out", tmp_path, "--json")["weights"]
     assert [(one["after"], one["gain"]) for one in fitted] == [(0.4, 0), (1.5, 1.12), (1, None)]
@@ -196,11 +196,13 @@ def test_fitting_moves_only_the_weights_that_clearly_gain_and_writes_a_new_run(c
     assert "no ensemble weights" in cli("fit-ensemble", "few", "--run=vta", "--out", tmp_path / "small")
 
 
-def test_every_ensemble_weight_has_a_goal_that_can_be_measured(few):
-    assert sorted(name for goal in ensemble_fit.GOALS for name in goal.weights) == sorted(ENSEMBLE_WEIGHTS)
+def test_every_ensemble_weight_has_a_criterion_that_can_be_measured(few):
+    assert sorted(name for criterion in ensemble_fit.CRITERIA for name in criterion.weights) == sorted(ENSEMBLE_WEIGHTS)
     run = find_run("default")
     photos = ensemble_fit.validation_photos(run, [few])
-    measured = [goal.title for goal in ensemble_fit.GOALS if goal.measure(of_run(run), photos) is not None]
+    measured = [
+        criterion.title for criterion in ensemble_fit.CRITERIA if criterion.measure(of_run(run), photos) is not None
+    ]
     assert measured == [
         "pointing",
         "mean first-caption hit rate",

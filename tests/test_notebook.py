@@ -38,11 +38,11 @@ def test_the_notebook_runs_and_its_values_draw_themselves(small, tmp_path, monke
     assert "<th>my-run" in results and ">mAP</td>" in results
     assert "margin" in frame
 
-    names["results"].rows[0].name = HOSTILE
+    names["results"].rows[0].id = f"run:{HOSTILE}"
     explained = eaan.load("vta-wgan").explain(small.photos[0].path, HOSTILE)
     for html in (drawn(names["results"]), drawn(explained)):
         assert "<script" not in html and "&lt;" in html and "mathjax_ignore" in html
-    assert len(dataclasses.asdict(explained)) == 7
+    assert {"regions", "words", "match", "vector", "phrases", "reading"} <= dataclasses.asdict(explained).keys()
 
 
 def test_every_public_name_is_there():

@@ -159,7 +159,9 @@ def test_the_table_is_tuned_once_and_has_every_family(small, tmp_path, monkeypat
     assert ["pointing" in row.scores["small"] for row in rows[2:]] == [False, False, True, True]
     assert [row.name for row in rows if "BLEU-4" in row.scores["small"]] == [rows[-1].name]
 
-    monkeypatch.setattr("eaan.experiments.tuning.Choice.write", lambda *_: pytest.fail("a later seed was tuned again"))
+    monkeypatch.setattr(
+        "eaan.experiments.tuning.TunedSettings.write", lambda *_: pytest.fail("a later seed was tuned again")
+    )
     named = ablation.ablate([small], tmp_path, [], 2, changes, methods=["dccae"]).rows[-1]
     assert named.scores["small"]["mAP"].seeds[0] == rows[2].scores["small"]["mAP"].value
     assert named.seeds == [0, 1]

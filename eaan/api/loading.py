@@ -54,7 +54,7 @@ class DrawnExplanation(Explanation):
         return explanation_html(model.run, pair, model.outlined(pair.photo, self))
 
 
-class Model(inference.Model):
+class DrawingModel(inference.Model):
     def explain(self, image: ImageLike, caption: str, phrases: bool = True) -> DrawnExplanation:
         """Where the model looks in the photo and in the caption, how well they match, and a map for each phrase."""
         photo = photo_of(image)
@@ -63,9 +63,9 @@ class Model(inference.Model):
         return drawn.drawn_on(self, Pair(photo, found.caption, photo_key=""))
 
 
-def load(run: RunLike = "default", *, trust_code: bool = False) -> Model:
+def load(run: RunLike = "default", *, trust_code: bool = False) -> DrawingModel:
     """Load the built-in default, another run by its name or folder, or a pretrained model alone as `hf:NAME`.
 
     A run whose fusion is someone else's Python file needs `trust_code`, once.
     """
-    return Model(run_of(run, trust_code))
+    return DrawingModel(run_of(run, trust_code))

@@ -10,7 +10,7 @@ from eaan.model.cca import canonical_axes
 
 
 @dataclass
-class Projection:
+class CanonicalMap:
     mean: Tensor  # (features,)
     weight: Tensor  # (features, k)
 
@@ -18,7 +18,7 @@ class Projection:
         return (features - self.mean) @ self.weight
 
 
-def solve(pairs: PooledPairs, components: int, ridge: float, power: float) -> tuple[Projection, Projection, Tensor]:
+def solve(pairs: PooledPairs, components: int, ridge: float, power: float) -> tuple[CanonicalMap, CanonicalMap, Tensor]:
     """The photo and text projections, each component scaled by correlation ** power, and the correlations.
 
     Photos are weighted as training draws them.
@@ -29,8 +29,8 @@ def solve(pairs: PooledPairs, components: int, ridge: float, power: float) -> tu
     photo_axes, text_axes, correlations = canonical_axes(x - x_mean, y - y_mean, owner, share, ridge)
     k = min(components, len(correlations), len(x) - 1)
     scale = correlations[:k] ** power
-    photo = Projection(x_mean, photo_axes[:, :k] * scale)
-    text = Projection(y_mean, text_axes[:, :k] * scale)
+    photo = CanonicalMap(x_mean, photo_axes[:, :k] * scale)
+    text = CanonicalMap(y_mean, text_axes[:, :k] * scale)
     return photo, text, correlations[:k]
 
 

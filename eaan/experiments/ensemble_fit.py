@@ -31,7 +31,7 @@ ROUNDS = 3
 SURE = 0.975  # the share of bootstrap draws in which a change must gain
 
 
-class Goal(NamedTuple):
+class Criterion(NamedTuple):
     """What some weights are chosen by."""
 
     title: str
@@ -64,29 +64,29 @@ def _classification(method: Method, photos: EvaluationSet) -> np.ndarray | None:
     return under_damage(method, photos)["mAP, mean of the three"] if photos.classes else None
 
 
-GOALS = (
-    Goal(
+CRITERIA = (
+    Criterion(
         "pointing",
         ("affinity_weight", "anchor_smoothing", "centre_prior", "learned_logits_weight"),
         lambda method, photos: pointing(method, photos, Details()).get("pointing"),
         "boxes",
     ),
-    Goal(
+    Criterion(
         "objects found",
         ("rival_weight", "learned_presence_weight"),
         lambda method, photos: presence(method, photos, Details()).get("objects found"),
         "boxes of labelled classes",
     ),
-    Goal(
+    Criterion(
         "mean first-caption hit rate", ("hubness_weight", "learned_alone_weight"), _mean_recall, "captions that differ"
     ),
-    Goal(
+    Criterion(
         "re-ranked first-caption hit@1",
         ("learned_match_weight",),
         lambda method, photos: _retrieval(method, photos).get("text to photo R@1, re-ranked"),
         "captions that differ",
     ),
-    Goal(
+    Criterion(
         "mAP, clean and corrupted",
         ("caption_weight", "concept_weight", "learned_joint_weight", "caption_gate"),
         _classification,
@@ -100,10 +100,10 @@ def fit_ensemble(run: Run, photos: EvaluationSet, progress: Progress = quiet) ->
     photos.features(run.config.encoders, photos.test, progress)
     weights: dict[str, float] = {}
     fitted = []
-    for done, goal in enumerate(GOALS):
-        progress("Fitting the ensemble", done, len(GOALS))
-        for name in goal.weights:
-            fitted.append(_fit_one(run, weights, name, goal, photos))
+    for done, criterion in enumerate(CRITERIA):
+        progress("Fitting the ensemble", done, len(CRITERIA))
+        for name in criterion.weights:
+            fitted.append(_fit_one(run, weights, name, criterion, photos))
             weights[name] = fitted[-1].after
     return fitted
 
@@ -117,14 +117,16 @@ def validation_photos(run: Run, datasets: Sequence[Dataset]) -> EvaluationSet:
     return EvaluationSet("validation", "", [], [], photos, 0, classes)
 
 
-def _fit_one(run: Run, weights: dict[str, float], name: str, goal: Goal, photos: EvaluationSet) -> FittedWeight:
+def _fit_one(
+    run: Run, weights: dict[str, float], name: str, criterion: Criterion, photos: EvaluationSet
+) -> FittedWeight:
     def measured(value: float) -> np.ndarray | None:
-        return goal.measure(with_weights(run, **weights | {name: value}), photos)
+        return criterion.measure(with_weights(run, **weights | {name: value}), photos)
 
     start = value = getattr(run.config.settings, name)
     first = best = measured(value)
     if first is None or best is None:
-        return FittedWeight(name, start, start, f"not fitted: it takes {goal.needs}", None)
+        return FittedWeight(name, start, start, f"not fitted: it takes {criterion.needs}", None)
     tried = {value}
     for _ in range(ROUNDS):
         candidates = sorted(set(_neighbours(name, value)) - tried)
@@ -135,7 +137,7 @@ def _fit_one(run: Run, weights: dict[str, float], name: str, goal: Goal, photos:
             break
         value = max(clear, key=lambda one: clear[one][0])
         best = best + clear[value]
-    return FittedWeight(name, start, value, goal.title, round(float(best[0] - first[0]), 2))
+    return FittedWeight(name, start, value, criterion.title, round(float(best[0] - first[0]), 2))
 
 
 def _neighbours(name: str, value: float) -> list[float]:

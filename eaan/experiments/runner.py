@@ -21,7 +21,7 @@ from eaan.experiments.labelling import classification
 from eaan.experiments.measures import embed_splits, measure
 from eaan.experiments.methods import Method, PooledFeatures
 from eaan.experiments.parts import with_weights
-from eaan.experiments.tuning import Choice, goals_of, tune
+from eaan.experiments.tuning import TunedSettings, goals_of, tune
 from eaan.experiments.vectors import Vectors
 from eaan.experiments.versions import VERSIONS
 from eaan.files import Stored, digest, discard, file_digest
@@ -240,7 +240,7 @@ def tuned(
     if not choice_file.exists():
         ladders = survey.ladders_of(spec.method)
         tune(ladders, lambda point: fit(0, False, **point).method, validation, goals).write(choice_file)
-    choice = Choice.read(choice_file)
+    choice = TunedSettings.read(choice_file)
     points = choice.points if spec.scoring == "all" else choice.points[:1]
     fits = [fit(spec.seed, bool(spec.noise), **point) for point in points]
     method = replace(fits[0].method, towers=fits[-1].method.towers)

@@ -22,7 +22,7 @@ class Goal(NamedTuple):
         return {title: figures[title] for name in self.fitnesses if (title := FITNESS[name][0]) in figures}
 
 
-class Choice(Stored):
+class TunedSettings(Stored):
     points: list[Point]  # one for each goal
     note: str
 
@@ -53,7 +53,7 @@ def goals_of(validation: Validation, apart: bool) -> list[Goal]:
 
 def tune(
     ladders: dict[str, Ladder], fit: Callable[[Point], Method], validation: Validation, goals: Sequence[Goal]
-) -> Choice:
+) -> TunedSettings:
     names, tried = {name for goal in goals for name in goal.fitnesses}, dict[str, dict[str, float] | None]()
 
     def figures(point: Point) -> dict[str, float] | None:
@@ -77,7 +77,7 @@ def tune(
         if (found := figures(point)) is None:
             raise Diverged("Training diverged at every setting.")
         notes.append(_note(goal, point, found, ladders))
-    return Choice(points=points, note=f"Tuned in {len(tried)} fits. {' '.join(notes)}")
+    return TunedSettings(points=points, note=f"Tuned in {len(tried)} fits. {' '.join(notes)}")
 
 
 def _note(goal: Goal, point: Point, figures: dict[str, float], ladders: dict[str, Ladder]) -> str:

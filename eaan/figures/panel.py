@@ -69,7 +69,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Score:
+class MatchMeter:
     match: float
     reading: Reading
     name: str  # of the reading's score
@@ -91,7 +91,7 @@ class Score:
 class Panel:
     picture: Picture
     caption: list[Piece]
-    score: Score
+    score: MatchMeter
     credit: str
 
 
@@ -224,11 +224,11 @@ def _scale(scale: ReadingScale, score: float) -> tuple[float, list[Band]]:
     return (score - low) / width, bands
 
 
-def score_of(run: Run, found: Explanation) -> Score:
+def score_of(run: Run, found: Explanation) -> MatchMeter:
     reading = plain_reading(run, found)
     scale = None if reading.verdict == "No reading" else run.reading_scale
     place, bands = _scale(scale, reading.score) if scale else (0.5, [])
-    return Score(found.match, reading, scale.score if scale else "match", place, bands, caveats(run, found))
+    return MatchMeter(found.match, reading, scale.score if scale else "match", place, bands, caveats(run, found))
 
 
 def caption_pieces(caption: str, found: Explanation, focus: Focus) -> list[Piece]:

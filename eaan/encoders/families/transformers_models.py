@@ -205,7 +205,7 @@ def tokenizer(spec: EncoderSpec, folder: Path) -> Tokenization:
         return Tokenization(lambda text: fast.encode(text).ids, fast.token_to_id(padding) if padding else None)
     if "tokenizer.model" in spec.files and "tokenizer_config.json" not in spec.files:
         pieces = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
-        return Tokenization(lambda text: [*pieces.encode(text)[: context - 1], pieces.eos_id()], pieces[padding])
+        return Tokenization(lambda text: [*pieces.encode(text)[: context - 1], pieces.eos_id()], pieces.pad_id())
     from transformers import AutoTokenizer
 
     own = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, split_special_tokens=True)

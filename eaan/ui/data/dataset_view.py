@@ -38,7 +38,7 @@ from eaan.workspace.runs import Run, list_runs
 Found = TypeVar("Found")
 
 
-class Reading(NamedTuple):
+class ReadDataset(NamedTuple):
     source: Path
     options: ReadOptions
     dataset: Dataset
@@ -56,9 +56,9 @@ def _read_again() -> None:
     st.session_state.pop("last-read", None)
 
 
-def _read(source: Path, options: ReadOptions) -> Reading:
+def _read(source: Path, options: ReadOptions) -> ReadDataset:
     with jobs.progress_bar() as progress:
-        return Reading(source, options, read_dataset(source, options, progress))
+        return ReadDataset(source, options, read_dataset(source, options, progress))
 
 
 def _saved_as(path: Path) -> dict[str, Path]:
@@ -68,7 +68,7 @@ def _saved_as(path: Path) -> dict[str, Path]:
     return dict(sorted(found, key=lambda item: -item[1].stat().st_mtime))
 
 
-def read_with_choices(path: Path) -> Reading | None:
+def read_with_choices(path: Path) -> ReadDataset | None:
     """Read a dataset as it was last saved, or as the user corrects it. None while a question is open."""
     saved = open_description(next(iter(_saved_as(path).values()), path))
     source, answers = saved.path if saved else path, st.session_state.setdefault("answers", {})
@@ -181,7 +181,7 @@ def _show_first_photos(dataset: Dataset) -> None:
     )
 
 
-def offer_uses(path: Path, reading: Reading, run: Run) -> None:
+def offer_uses(path: Path, reading: ReadDataset, run: Run) -> None:
     """Saving the dataset under a name, as a gallery, or to train on; and the jobs of that name."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", _suggest_name(path, reading), key=f"name-{path}", width=260).strip()
@@ -213,7 +213,7 @@ def offer_uses(path: Path, reading: Reading, run: Run) -> None:
             jobs.watch(training)
 
 
-def _galleries_of(reading: Reading) -> dict[str, Gallery]:
+def _galleries_of(reading: ReadDataset) -> dict[str, Gallery]:
     """The user's galleries of these photos, though their table may be another, or their dataset gone."""
     found = {}
     for name, folder in list_galleries().items():
@@ -223,19 +223,19 @@ def _galleries_of(reading: Reading) -> dict[str, Gallery]:
     return found
 
 
-def _can_be_dataset(name: str, reading: Reading) -> bool:
+def _can_be_dataset(name: str, reading: ReadDataset) -> bool:
     if name in _saved_as(reading.source) or not is_taken(name, list_datasets()):
         return True
     gallery, saved = _galleries_of(reading).get(name), list_datasets().get(name)
     return bool(gallery and saved and gallery.source == saved.resolve())  # it follows its gallery
 
 
-def _can_be_gallery(name: str, reading: Reading) -> bool:
+def _can_be_gallery(name: str, reading: ReadDataset) -> bool:
     taken = next((one for one in (name, slug(name)) if one in list_galleries()), None)
     return taken is None or taken in _galleries_of(reading)
 
 
-def _suggest_name(path: Path, reading: Reading) -> str:
+def _suggest_name(path: Path, reading: ReadDataset) -> str:
     """The name that it was saved under, or its gallery's, or else its own, numbered if that is taken."""
     if known := [*_saved_as(path), *(name for name in _galleries_of(reading) if _can_be_dataset(name, reading))]:
         return known[0]
@@ -244,7 +244,7 @@ def _suggest_name(path: Path, reading: Reading) -> str:
     return next(name for name in names if _can_be_dataset(name, reading) and _can_be_gallery(name, reading))
 
 
-def _save(name: str, reading: Reading) -> Path:
+def _save(name: str, reading: ReadDataset) -> Path:
     if not _can_be_dataset(name, reading):
         raise EaanError(f"Another dataset is named {name}. Choose another name.")
     file = list_datasets().get(name)

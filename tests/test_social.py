@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import regex
 import torch
 from scipy.special import expit
 from torch.nn import functional as F
@@ -12,11 +13,14 @@ from eaan.data.junk_tags import JunkTags
 from eaan.encoders.base import Encoded, padded
 from eaan.encoders.spec import EncoderPair, EncoderSpec
 from eaan.experiments import ablation
+from eaan.explore.probing import corrupt_pair
 from eaan.model.eaan import EAAN
 from eaan.model.variants import variant_settings
 from eaan.training import lineage
 from eaan.training.pairs import Pairs
 from eaan.training.trainer import Trainer
+from eaan.workspace.runs import find_run
+from tests.opening import open_page
 
 SPEC = EncoderSpec(kind="dinov2", family="timm", title="", revision="", pooled_dim=8, token_dim=8)
 
@@ -82,3 +86,18 @@ def test_junk_tags_are_drawn_by_use_and_tried_on_the_runs_that_were_trained_clea
     clean, with_junk = (list(rows)[1].specs[0] for rows in (ablation.social(plan), ablation.junk_tags(plan, junk)))
     assert with_junk.keeps_run and with_junk.run_name == clean.run_name
     assert with_junk.key != list(ablation.junk_tags(plan, JunkTags(uses={"sky": 1})))[1].specs[0].key
+
+
+def test_figure_1_keeps_what_the_photo_shows_and_fades_the_camera_and_the_awards():
+    page = "".join(one.proto.body for one in open_page("attention", show="Noisy tags").get("html"))
+    gates = {word: int(gate) for word, gate in regex.findall(r">(\w+) <bdi[^>]*>(\d+)%", page)}
+    assert min(gates["horse"], gates["mountains"]) > 50 > max(gates["nikon"], gates["explore"], gates["abigfave"])
+    (counted,) = regex.findall(r"counted <b>(\d+)%", page)
+    total, slot = sum(gates.values()) / 100, find_run("social").config.settings.empty_slot
+    assert int(counted) == pytest.approx(100 * total / (total + slot), abs=2)
+
+
+def test_the_bench_adds_more_junk_tags_at_each_severity():
+    clean, some, more = (corrupt_pair(None, "A horse.", "junk tags", severity)[1] for severity in (0, 1, 4))
+    assert clean == "A horse."
+    assert more.startswith(some) and (some.count(","), more.count(",")) == (1, 7)

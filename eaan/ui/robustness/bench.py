@@ -12,7 +12,9 @@ from eaan.explore.probing import corrupt_pair
 from eaan.figures.markup import caption_html, picture_html, score_html
 from eaan.figures.overlay import SIDE, fitted
 from eaan.figures.panel import pair_panel, plain_picture
+from eaan.figures.word_gates import gates_html
 from eaan.metrics.retrieval import unit
+from eaan.model.variants import gates_words
 from eaan.ui.common import answers
 from eaan.ui.common.grid import photo_grid
 from eaan.ui.common.pair import show_credit
@@ -45,6 +47,8 @@ def live_bench(run: Run, embedded: Embedded | None, pair: Pair) -> None:
     attended.html(picture_html(view.picture, 300))
     words.html(caption_html(view.caption))
     words.html(score_html(view.score, detailed=False))
+    if gates_words(run.config.settings):
+        words.html(gates_html(found, run.config.settings))
     figures = st.container(horizontal=True)
     figures.metric(
         "Drift",

@@ -37,7 +37,7 @@ class Explanation:
     words_cut: int  # words past the encoder's limit, which were not read
     phrases: list[PhraseMap]  # the things that the caption names, in its order
     denied: list[PhraseMap]  # and those that it says are not there
-    text_weight: float = 1.0  # how much the whole text counted; less only where attention can turn to no word
+    text_share: float = 1.0  # how much the whole text counted; less only where attention can turn to no word
     is_placeholder: bool = False  # the anchor reads the caption as it does "asdf", which fits any photo
 
     @property

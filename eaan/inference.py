@@ -99,7 +99,7 @@ class Model(LiveNetwork):
                 words_cut=cut,
                 phrases=maps[: len(named)],
                 denied=maps[len(named) :],
-                text_weight=attended.words[0].sum().item(),
+                text_share=attended.words[0].sum().item(),
                 is_placeholder=self._are_placeholders([caption])[0],
             )
 

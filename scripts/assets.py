@@ -51,6 +51,8 @@ DISCLOSURES = {
     "recorded": "Two other designs of this search were tried on the same photos first, and did not climb.",
     "recorded-social": "The unchanged settings were set by hand on this dataset's validation photos and on COCO's.",
 }
+# The ends of the names of measures that no claim rests on.
+UNPAIRED = ("-P", "-R", "R@5", "R@10", "re-ranked", "head alone", "wrong phrase", "threshold")
 SOCIAL_TERMS = "Trained on MIRFLICKR, which is for research."
 TERMS = "Trained on Flickr8k, which is for non-commercial research and education."
 
@@ -81,6 +83,16 @@ def ship(source: Path, kind: registry.Kind, name: str, *patterns: str) -> None:
 def without_splits(run: Path) -> None:
     """The lists of files take half a megabyte, and `vta-wgan` has the same ones. What a run was trained on stays."""
     PhotoRecord.read(run / PHOTOS).model_copy(update={"splits": {}}).write(run / PHOTOS)
+
+
+def with_fewer_draws(file: Path) -> None:
+    """Resamples take most of the room. A score without them keeps its own interval, but its differences have none."""
+    results = Results.read(file)
+    for row in results.rows:
+        for measure, score in (pair for scores in row.scores.values() for pair in scores.items()):
+            if measure.endswith(UNPAIRED) or (results.kind == "noisy data" and measure != "mAP"):
+                score.draws = []
+    results.write(file)
 
 
 def _options(changes: dict[str, int]) -> list[str]:
@@ -124,8 +136,9 @@ class Stages:
             copy(shipped, work, RESULTS, SETUP)
         eaan(*arguments, "--out", work, self.workers)
         ship(work, "results", name, RESULTS, SETUP)
+        with_fewer_draws(shipped / RESULTS)
 
-    def scores(self, name: str, runs: Sequence[str], *arguments: str | Path) -> None:
+    def scores(self, name: str, runs: Sequence[str], *arguments: str | Path, datasets: Sequence[Dataset] = ()) -> None:
         def make(out: Path) -> None:
             eaan(*arguments, *(word for run in runs for word in ("--run", run)), "--out", out, "--overwrite")
             ship(out, "results", name, RESULTS)
@@ -136,7 +149,7 @@ class Stages:
         scored = [(run.digest, run.calibration.presence) for run in map(find_run, runs)]
         options = [argument for argument in arguments if isinstance(argument, str)]
         boxes = [file_digest(scored_gallery.BOXES)] if name == SCORED_GALLERY else []
-        self.once(name, [VERSIONS["features"], VERSIONS["scoring"], scored, options, *boxes], make)
+        self.once(name, [VERSIONS["features"], VERSIONS["scoring"], scored, options, *boxes], make, datasets)
 
     def calibration(self, name: str, datasets: Sequence[Dataset]) -> None:
         run, keyed_on = find_run(name), datasets if name == "social" else self.datasets
@@ -248,8 +261,10 @@ class Stages:
     def social(self) -> None:
         run = ASSETS / "runs" / "social"
         RunConfig.read(run / CONFIG).model_copy(update={"terms": [SOCIAL_TERMS]}).write(run / CONFIG)
-        without_splits(run)
-        self.calibration("social", [read_dataset(self.tagged)])
+        datasets = [read_dataset(self.tagged)]
+        self.calibration("social", datasets)
+        self.scores("social-run", ["social"], "evaluate", self.tagged, datasets=datasets)
+        with_fewer_draws(ASSETS / "results" / "social-run" / RESULTS)
 
     def gallery(self) -> None:
         gallery_assets.build()

@@ -27,7 +27,7 @@ IN_THE_PAPER = {
 INPUTS = "photo-features", "text-features", "concatenated"
 
 
-def _read(name: str) -> Results:
+def read(name: str) -> Results:
     return Results.read(ASSETS / "results" / name / RESULTS)
 
 
@@ -63,8 +63,7 @@ def _against(rows: Sequence[Row], reference_id: str, columns: dict[str, str] = L
 def _clean_and_noisy(results: Results, experiment: str, reference_id: str) -> pd.DataFrame:
     columns = {title: LABELS[title] for title in ("mAP", "Few-label mAP")}
     clean, noisy = (
-        _against(results.rows_of(name), reference_id, columns)
-        for name in (experiment, f"{experiment}-corrupted")
+        _against(results.rows_of(name), reference_id, columns) for name in (experiment, f"{experiment}-corrupted")
     )
     return clean.merge(noisy, on="Method", how="left", suffixes=("", ", noisy"))
 
@@ -80,7 +79,7 @@ def _headline(results: Results, rows: dict[str, Row]) -> pd.DataFrame:
 
 
 def tables() -> dict[str, pd.DataFrame]:
-    results = _read("mirflickr")
+    results = read("mirflickr")
     rows = {row.id: row for row in results.rows if not row.experiment.endswith("corrupted")}
     rivals = [rows[name] for name in ("social", *INPUTS, *IN_THE_PAPER, "vta-wgan")]
     noisy = [row for row in results.rows_of("table4-social-corrupted") if row.id in ("social", *INPUTS)]
@@ -92,5 +91,6 @@ def tables() -> dict[str, pd.DataFrame]:
         "mirflickr, table III": _beside_the_paper(rows, "III", TABLE_III),
         "mirflickr, table IV": _clean_and_noisy(results, "table4-social", "social-vta"),
         "mirflickr, table IV, published": _clean_and_noisy(results, "table4-published", "published-vta"),
-        "mirflickr, resnet": _against(_read("mirflickr-resnet").rows, "photo-features"),
+        "mirflickr, the run": _against(read("social-run").rows, "run:social"),
+        "mirflickr, resnet": _against(read("mirflickr-resnet").rows, "social"),
     }

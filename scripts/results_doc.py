@@ -11,6 +11,7 @@ from eaan.workspace.measure_table import curve_key, measure_of
 from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.results import RESULTS, Difference, Results, Row
 from eaan.workspace.studies import COMPARISON, Comparison
+from scripts import mirflickr_doc
 
 FILES = APP_ROOT / "docs" / "results.md", APP_ROOT / "README.md"
 HEADLINE = {
@@ -50,7 +51,7 @@ def _differences(members: list[Row], dataset: str, measures: list[str]) -> pd.Da
     reference, records = members[ablations.reference_of(ablations.scored(members, dataset, measures[0]))], []
     for row in members:
         record = {"Method": row.name}
-        for measure in measures:
+        for measure in filter(row.scores[dataset].__contains__, measures):
             title = measure_of(measure).title
             record[title] = f"{row.scores[dataset][measure].value:.1f}"
             if row is not reference and (gap := row.minus(reference, dataset, measure)).margin > 0:
@@ -62,7 +63,12 @@ def _differences(members: list[Row], dataset: str, measures: list[str]) -> pd.Da
 def _little_training(results: Results) -> pd.DataFrame:
     experiments = "table4", "table4-published", "baselines", "controls"
     rows = {row.id: row for experiment in experiments for row in results.rows_of(experiment)}
-    return _differences(list(rows.values()), "coco", LITTLE_TRAINING)
+    return _differences([row for row in rows.values() if row.id != "social"], "coco", LITTLE_TRAINING)
+
+
+def _social_on_coco(results: Results) -> pd.DataFrame:
+    rows = [*results.rows_of("table4-social"), *(row for row in results.rows_of("table4") if row.id == "vta-wgan")]
+    return _differences(rows, "coco", ["mAP", *LITTLE_TRAINING[:2], "text to photo R@1", "pointing"])
 
 
 def _experiment(results: Results, experiment: str) -> pd.DataFrame:
@@ -138,16 +144,20 @@ def _reading() -> dict[str, pd.DataFrame]:
     return {"reading": verdicts.reset_index(names="Captions"), "two captions": two_captions}
 
 
+def _figure_4(results: Results, dataset: str) -> pd.DataFrame:
+    shares = pd.DataFrame(
+        {"Noise": one.group, "Method": one.name, "share": one.x, "mAP": f"{one.scores[dataset]['mAP'].value:.1f}"}
+        for one in results.rows
+    )
+    table = shares.pivot_table("mAP", ["Noise", "Method"], "share", aggfunc="first")
+    return table.rename(columns="{:g}%".format).reset_index()
+
+
 def tables() -> dict[str, pd.DataFrame]:
     default, ablated, curves, noisy = (
         Results.read(ASSETS / "results" / name / RESULTS)
         for name in ("default-run", "ablations", "robustness", "noisy-data")
     )
-    shares = pd.DataFrame(
-        {"Noise": one.group, "Method": one.name, "share": one.x, "mAP": f"{one.scores['coco']['mAP'].value:.1f}"}
-        for one in noisy.rows
-    )
-    figure_4 = shares.pivot_table("mAP", ["Noise", "Method"], "share", aggfunc="first").rename(columns="{:g}%".format)
     return {
         "default run": _default(default),
         "headline": _headline(default, curves),
@@ -159,7 +169,10 @@ def tables() -> dict[str, pd.DataFrame]:
             f"robustness, {view}": robustness.drop_table(curves, curves.rows, "coco", view)
             for view in ("pair", "photo")
         },
-        "figure 4": figure_4.reset_index(),
+        "figure 4": _figure_4(noisy, "coco"),
+        "mirflickr, figure 4": _figure_4(mirflickr_doc.read("mirflickr-noisy-data"), "mirflickr"),
+        **mirflickr_doc.tables(),
+        "social on coco": _social_on_coco(ablated),
         "little training": _little_training(ablated),
         **{
             study.name: evolution.comparison_table(Comparison.read(study / COMPARISON))

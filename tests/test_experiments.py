@@ -50,7 +50,7 @@ def test_evaluate_gives_every_measure(cli, small, tmp_path):
     results = cli("evaluate", small.root, "--run=vta-wgan", "--out", tmp_path, "--json")
     scores = {name: score["value"] for name, score in results["rows"][0]["scores"]["small"].items()}
     assert results["test_sets"][0]["classes"] == ["building", "wild animal"]
-    assert results["made_by"][0]["command"] == f"eaan evaluate DATA/small --run vta-wgan --out DATA/{tmp_path.name}"
+    assert results["made_by"][0]["command"] == f"eaan evaluate DATA/small --run vta-wgan --out {tmp_path.name}"
     assert scores["mAP"] > 95
     assert scores["match"] > 75
     assert scores["pointing, centre"] == 100
@@ -180,6 +180,14 @@ def test_every_part_plans_rows_that_differ_from_the_default():
     assert {"Bimodal-AE", "M-DBM", "Corr-AE", "DCCA", "DSPN", "CMDN", "Linear CCA"} < {
         row.row.name for row in plan["baselines"]
     }
+
+
+def test_a_dataset_without_a_test_split_can_join_the_training(small, gallery_data, tmp_path):
+    photos = [replace(photo, split="train") for photo in gallery_data.pairs("train")[:4]]
+    results = ablation.ablate(
+        [small, replace(gallery_data, photos=tuple(photos))], tmp_path, [], methods=["concatenated"]
+    )
+    assert [one.name for one in results.test_sets] == ["small"]
 
 
 def test_a_baseline_is_tuned_on_validation_and_scored(small, tmp_path):

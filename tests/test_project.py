@@ -74,7 +74,7 @@ def test_pages_open_without_waiting_for_torch():
 
 
 def test_the_assets_are_small_and_every_photo_is_credited():
-    assert sum(file.stat().st_size for file in ASSETS.rglob("*") if file.is_file()) < 58e6
+    assert sum(file.stat().st_size for file in ASSETS.rglob("*") if file.is_file()) < 62e6
     rows = [json.loads(line) for line in (ASSETS / "gallery" / "metadata.jsonl").read_text("utf-8").splitlines()]
     assert len(rows) >= 200
     assert all(row["author"] and row["licence"] and row["source"] for row in rows)

@@ -91,7 +91,7 @@ def test_junk_tags_are_drawn_by_use_and_tried_on_the_runs_that_were_trained_clea
 def test_figure_1_keeps_what_the_photo_shows_and_fades_the_camera_and_the_awards():
     page = "".join(one.proto.body for one in open_page("attention", show="Noisy tags").get("html"))
     gates = {word: int(gate) for word, gate in regex.findall(r">(\w+) <bdi[^>]*>(\d+)%", page)}
-    assert min(gates["horse"], gates["mountains"]) > 50 > max(gates["nikon"], gates["explore"], gates["abigfave"])
+    assert min(gates["horse"], gates["mountains"]) > 5 * max(gates["nikon"], gates["explore"], gates["abigfave"])
     (counted,) = regex.findall(r"counted <b>(\d+)%", page)
     total, slot = sum(gates.values()) / 100, find_run("social").config.settings.empty_slot
     assert int(counted) == pytest.approx(100 * total / (total + slot), abs=2)

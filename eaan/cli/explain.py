@@ -91,7 +91,7 @@ def _as_json(run: "Run", found: "Explanation") -> dict[str, Any]:
     ]
     scores = {"match": found.match, "fit": found.fit, "reading": plain_reading(run, found).verdict}
     words = {"words": found.words, "words_cut": found.words_cut, "word_weights": found.word_weights.tolist()}
-    return scores | words | {"text_weight": found.text_weight, "regions": found.regions.tolist(), "phrases": phrases}
+    return scores | words | {"text_share": found.text_share, "regions": found.regions.tolist(), "phrases": phrases}
 
 
 def _place_of(phrase: "PhraseMap") -> str:

@@ -289,7 +289,9 @@ def ablate(
 
 def _why_no_classification(datasets: Sequence[Dataset]) -> str:
     """Empty if the pairs of any test split can be classified."""
-    test_sets = [prepare_set(data, set()) for data in datasets]
+    test_sets = [prepare_set(data, set()) for data in datasets if data.pairs("test")]
+    if not test_sets:
+        return "No dataset has a test split with captions."
     if any(one.classes for one in test_sets):
         return ""
     return " ".join(f"{one.name}: {note}" for one in test_sets for note in one.notes if "classification" in note)

@@ -73,12 +73,12 @@ class StoredCaption(BaseModel):
     similarity: float
     evidence: float
     vector: list[float]
-    text_weight: float = 1.0
+    text_share: float = 1.0
 
     @classmethod
     def of(cls, found: Explanation) -> "StoredCaption":
         arrays = {name: _rounded(getattr(found, name)) for name in ("regions", "word_weights", "vector")}
-        scores = {name: getattr(found, name) for name in ("match", "similarity", "evidence", "text_weight")}
+        scores = {name: getattr(found, name) for name in ("match", "similarity", "evidence", "text_share")}
         return cls(words=found.words, **scores, **arrays)
 
 
@@ -138,4 +138,4 @@ def stored_explanation(example: str, weights: str, caption: str) -> Explanation 
         return None
     regions, shares, vector = (np.array(v, np.float32) for v in (stored.regions, stored.word_weights, stored.vector))
     scores = stored.match, stored.similarity, stored.evidence
-    return Explanation(caption, regions, stored.words, shares, *scores, vector, 0, phrases, [], stored.text_weight)
+    return Explanation(caption, regions, stored.words, shares, *scores, vector, 0, phrases, [], stored.text_share)

@@ -199,7 +199,11 @@ def _command() -> str:
     saved = {str(path): name for name, path in list_datasets().items()}
     words = [word for argument in sys.argv[1:] for word in argument.split("=", argument.startswith("--"))]
     words = [saved.get(word, word) for word in words if word != "--json"]
-    return shlex.join(["eaan", *(f"DATA/{Path(word).name}" if Path(word).is_absolute() else word for word in words)])
+    shown = ["eaan"]
+    for word in words:
+        folder = "" if shown[-1] in ("--out", "--tuned-in") else "DATA/"  # results do not lie among the data
+        shown.append(folder + Path(word).name if Path(word).is_absolute() else word)
+    return shlex.join(shown)
 
 
 def _versions() -> dict[str, str]:

@@ -9,7 +9,7 @@ from eaan.explore.examples import Pair, examples
 from eaan.explore.junk import EXAMPLE_TAGS
 from eaan.figures.markup import picture_html
 from eaan.figures.panel import Picture, pair_panel, plain_picture
-from eaan.figures.word_gates import gates_html, gates_of
+from eaan.figures.word_gates import gates_html, gates_of, strengths_of
 from eaan.model.variants import gates_words
 from eaan.ui.common import answers
 from eaan.ui.common.text import errors_shown, literal
@@ -44,11 +44,11 @@ def noisy_tags(chosen: Run, pair: Pair, opacity: float) -> None:
 
 
 def _kept_tags(run: Run, pair: Pair, found: Explanation, opacity: float) -> Picture:
-    gates = dict(zip(found.words, gates_of(found, run.config.settings), strict=True))
-    best = sorted(gates, key=gates.__getitem__, reverse=True)[:MOST_MAPPED]
-    kept = pair.captioned(", ".join(word for word in best if gates[word] >= 0.5))
+    strengths = dict(zip(found.words, strengths_of(gates_of(found, run.config.settings)), strict=True))
+    best = sorted(strengths, key=strengths.__getitem__, reverse=True)[:MOST_MAPPED]
+    kept = pair.captioned(", ".join(word for word in best if strengths[word] >= 0.5))
     if not kept.caption:
-        return plain_picture(pair.photo, "No tag's gate is half open")
+        return plain_picture(pair.photo, "The photo bears out none of these words")
     picture = pair_panel(run, kept, answers.outlined(run, kept), opacity=opacity).picture
     return replace(picture, title="Where the best tags point")
 

@@ -139,4 +139,4 @@ def test_the_page_tests_the_users_results():
     app = open_page("findings", evidence="mine")
     assert [one.value for one in app.subheader][:1] == ["Our claims"]
     assert "1 supported" in app.markdown[0].value
-    assert app.main.caption[-1].value == "No examples are stored."
+    assert any("No examples are stored." in one.proto.body for one in app.get("html"))

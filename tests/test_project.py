@@ -109,5 +109,6 @@ def test_the_shipped_runs_are_the_ones_that_were_measured():
     for folder in (ASSETS / "runs").iterdir():
         names = dict.fromkeys(("default", "vta-wgan"), ("default-run", "gallery-examples", "robustness"))
         names["as-published"] = ("ablations", "robustness")
+        names["social"] = ("social-run",)
         for name in names.get(folder.name, ["robustness"]):
             assert any(open_run(folder).digest in row.weights for row in measured[name].rows)

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from eaan.figures import overlay, panel
-from eaan.figures.panel import Picture, Piece, Score
+from eaan.figures.panel import MatchMeter, Picture, Piece
 from eaan.figures.style import faded
 
 FIGURE_STYLE = "margin:0;font-size:.85rem;line-height:1.3;overflow-wrap:anywhere"  # a photo in a grid
@@ -30,7 +30,7 @@ def caption_html(pieces: Sequence[Piece]) -> str:
     return _macro("caption")(pieces)
 
 
-def score_html(score: Score, detailed: bool = True) -> str:
+def score_html(score: MatchMeter, detailed: bool = True) -> str:
     return _macro("score")(score, detailed)
 
 

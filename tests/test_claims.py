@@ -32,7 +32,8 @@ def shipped():
 
 
 def test_the_shipped_results_test_every_claim_and_the_papers_come_first(cli, shipped):
-    assert {claim[:14] for claim in untested(shipped)} <= {"A fine-tuned r", "With junk tags"}
+    assert {claim[:16] for claim in untested(shipped)} == {"A fine-tuned run"}
+    assert [one.dataset for one in shipped[0].evidence] == ["mirflickr", "coco"]
     found = cli("findings", "--json")["findings"]
     assert [one["whose"] for one in found] == sorted((one["whose"] for one in found), reverse=True)
     assert [one["whose"] for one in found if one["claim"].startswith("Evolving")] == ["the paper's", "ours"]

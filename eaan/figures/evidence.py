@@ -26,7 +26,8 @@ def claims_html(found: Sequence[Finding]) -> str:
 
 def overview_html(found: Sequence[Finding]) -> str:
     """Claims down and datasets across."""
-    datasets = dict.fromkeys(one.dataset for finding in found for one in finding.evidence)
+    longest_first = sorted(found, key=lambda finding: -len(finding.evidence))
+    datasets = dict.fromkeys(one.dataset for finding in longest_first for one in finding.evidence)
     return _macros().overview(found, list(datasets))
 
 

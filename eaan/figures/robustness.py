@@ -14,6 +14,7 @@ from eaan.workspace.measure_table import MEANS, curve_key
 from eaan.workspace.results import Results, Row, Score
 
 _TABLE_IV = ("sm", "vta", "vta-gan", "vta-wgan", "social-sm", "social-vta", "social-vta-gan", "social")
+MOST_BANDS = 4
 GAP_NOTE = (
     "Each run less its own control, with the 95% interval of the paired difference over test photos: green is better, "
     "red worse, and grey no clear difference. Means are over all corruptions of a kind and their five severities. "
@@ -141,12 +142,17 @@ def drop_table(results: Results, rows: Sequence[Row], dataset: str, view: str) -
 
 
 def noisy_data_chart(results: Results, experiment: str, dataset: str) -> go.Figure:
-    """Figure 4."""
-    figure = chart(340, x="Photos with noise (%)", y="mAP")
+    """Figure 4. With many methods only the first has its interval drawn, or the bands would hide the lines."""
+    figure = chart(440, x="Photos with noise (%)", y="mAP")
     rows = sorted(scored(results.rows_of(experiment), dataset, "mAP"), key=lambda pair: pair[0].x or 0)
-    for index, row_id in enumerate(dict.fromkeys(row.id for row, _ in rows)):
+    methods = dict.fromkeys(row.id for row, _ in rows)
+    for index, row_id in enumerate(methods):
         own = [(row, score) for row, score in rows if row.id == row_id]
-        _add_curve(figure, _line(own[0][0], index, True), [row.x or 0 for row, _ in own], [score for _, score in own])
+        line, shares = _line(own[0][0], index, True), [row.x or 0 for row, _ in own]
+        if index == 0 or len(methods) <= MOST_BANDS:
+            _add_curve(figure, line, shares, [score for _, score in own])
+        else:
+            figure.add_scatter(x=shares, y=[score.value for _, score in own], **line)
     return figure
 
 

@@ -20,6 +20,7 @@ from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_capt
 from eaan.model.live import LiveNetwork
 from eaan.model.placeholders import Placeholders
 from eaan.outlines.tracing import at_size
+from eaan.prefetch import prefetched
 from eaan.workspace.runs import Run
 
 _BATCH = 16
@@ -58,9 +59,11 @@ class Model(LiveNetwork):
         if photos is not None and texts is not None and len(photos) != len(texts):
             raise EaanError(f"There are {len(photos)} images but {len(texts)} captions. Give one caption an image.")
         vectors = np.empty((len(photos or texts or ()), self.network.dim), dtype=np.float32)
+        has_open_images = any(isinstance(photo, Image.Image) for photo in photos or ())  # no two threads may load one
+        decoded = prefetched(photos or (), photo_of, _BATCH, threads=1 if has_open_images else 4)
         for first in range(0, len(vectors), _BATCH):
             rows = slice(first, first + _BATCH)
-            photo_features = self._photo_features([photo_of(image) for image in photos[rows]]) if photos else None
+            photo_features = self._photo_features(next(decoded)) if photos else None
             text_features = self._text_features(texts[rows]) if texts else None
             with device_lock():
                 vectors[rows] = self.network.embed(photo_features, text_features, gate=doubt).cpu().numpy()

@@ -8,9 +8,11 @@ Item = TypeVar("Item")
 Decoded = TypeVar("Decoded")
 
 
-def prefetched(items: Sequence[Item], decode: Callable[[Item], Decoded], size: int) -> Iterator[list[Decoded]]:
+def prefetched(
+    items: Sequence[Item], decode: Callable[[Item], Decoded], size: int, threads: int = 4
+) -> Iterator[list[Decoded]]:
     """Batches of this size, in order. The next is decoded in threads while the caller has this one."""
-    with ThreadPoolExecutor(min(4, size), "decoders") as decoders:
+    with ThreadPoolExecutor(threads, "decoders") as decoders:
         upcoming = decoders.map(decode, items[:size])
         for first in range(0, len(items), size):
             decoded = list(upcoming)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from eaan.data.corruptions import PHOTO, TEXT, Damage, Noise
+from eaan.data.corruptions import PHOTO, TEXT, Corruption, Noise
 from eaan.data.dataset import Phrase
 from eaan.data.photos import load_photo
 from eaan.errors import EaanError
@@ -238,7 +238,7 @@ def test_robustness_curves(cli, tiny, tmp_path):
 @pytest.mark.parametrize("name", PHOTO)
 def test_photo_corruptions_are_seeded_and_grow(name, small):
     photo = load_photo(small.photos[0].path).resize((224, 224))
-    mild, again, severe = (np.asarray(Damage.at(name, n).photo(photo, "key"), float) for n in (1, 1, 5))
+    mild, again, severe = (np.asarray(Corruption.at(name, n).photo(photo, "key"), float) for n in (1, 1, 5))
     np.testing.assert_array_equal(mild, again)
     assert 0 < np.abs(mild - photo).mean() < np.abs(severe - photo).mean()
 
@@ -246,7 +246,7 @@ def test_photo_corruptions_are_seeded_and_grow(name, small):
 def test_contrast_blends_towards_each_channels_own_mean():
     photo = Image.new("RGB", (224, 224), (200, 40, 100))
     photo.paste((100, 40, 0), (0, 0, 112, 224))
-    assert Damage("contrast", 0.2).photo(photo, "key").getpixel((0, 0)) == (140, 40, 40)
+    assert Corruption("contrast", 0.2).photo(photo, "key").getpixel((0, 0)) == (140, 40, 40)
 
 
 def test_the_defences_and_the_published_controls_are_scored(small, tmp_path, monkeypatch):
@@ -268,14 +268,14 @@ def test_the_defences_and_the_published_controls_are_scored(small, tmp_path, mon
 @pytest.mark.parametrize("name", TEXT)
 def test_text_corruptions_are_seeded_and_leave_some_text(name):
     caption = "a brown dog runs across the wet green grass"
-    assert Damage.at(name, 5).caption(caption) == Damage.at(name, 5).caption(caption) != caption
-    assert all(Damage.at(name, 5).caption(text) for text in ("a", "dog", "!"))
+    assert Corruption.at(name, 5).caption(caption) == Corruption.at(name, 5).caption(caption) != caption
+    assert all(Corruption.at(name, 5).caption(text) for text in ("a", "dog", "!"))
 
 
 def test_the_papers_noise_has_its_deviation_and_share(small):
-    (damage,) = Noise(deviation=10, share=1).damage(small.photos[:1])
+    (damage,) = Noise(deviation=10, share=1).corruptions(small.photos[:1])
     assert np.asarray(damage.photo(Image.new("RGB", (50, 80), "gray"), "key")).std() == pytest.approx(10, abs=0.2)
-    assert 20 <= sum(map(bool, Noise(deviation=10, share=0.5).damage(small.photos))) <= 40
+    assert 20 <= sum(map(bool, Noise(deviation=10, share=0.5).corruptions(small.photos))) <= 40
 
 
 def test_unknown_names_are_refused(small, small_run, tmp_path):

@@ -17,7 +17,7 @@ from test_baselines import synthetic
 
 from eaan.baselines import BASELINES, SURVEY_BASELINES
 from eaan.baselines.base import Baseline
-from eaan.data.corruptions import PHOTO, TEXT, Damage
+from eaan.data.corruptions import PHOTO, TEXT, Corruption
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.experiments import survey
 from eaan.experiments.evaluation_set import Details, prepare_set
@@ -59,10 +59,10 @@ def test_features(small):
         found |= sketch(f"{name}, text", method.embed(None, text_stack(method.encoders, [caption])))
     method = of_run(find_run("vta-wgan"))
     for name in PHOTO:
-        damaged = photo_stack(method.encoders, [photo], damage=[Damage.at(name, 3)])
+        damaged = photo_stack(method.encoders, [photo], corruptions=[Corruption.at(name, 3)])
         found |= sketch(name, method.embed(damaged, None), 2)
     for name in TEXT:
-        found |= sketch(name, list(Damage.at(name, 3).caption(caption).encode()), 2)
+        found |= sketch(name, list(Corruption.at(name, 3).caption(caption).encode()), 2)
     check("features", found, abs=0.15)
 
 

@@ -1,4 +1,4 @@
-"""Seeded damage to pixels and words, applied before the encoders.
+"""Seeded corruptions of pixels and words, applied before the encoders.
 
 Photo severities follow ImageNet-C (Hendrycks and Dietterich, 2019), and act on a 224-pixel square as there,
 so that a severity means the same for a thumbnail and for a 48-megapixel photo.
@@ -136,14 +136,14 @@ def seeded(*key: object) -> Generator:
     return np.random.default_rng(int(digest(key), 16))
 
 
-class Damage(NamedTuple):
+class Corruption(NamedTuple):
     """One photo or text corruption, at a level in its own unit."""
 
     name: str
     level: float
 
     @classmethod
-    def at(cls, name: str, severity: int) -> "Damage":
+    def at(cls, name: str, severity: int) -> "Corruption":
         return cls(name, (PHOTO[name][1] if name in PHOTO else TEXT[name][1])[severity - 1])
 
     def photo(self, photo: Image.Image, key: str) -> Image.Image:
@@ -160,7 +160,7 @@ class Noise(BaseModel):
     deviation: float  # out of 255
     share: float
 
-    def damage(self, photos: Sequence[Photo]) -> list[Damage | None]:
+    def corruptions(self, photos: Sequence[Photo]) -> list[Corruption | None]:
         """A larger share strikes the same photos and more."""
         struck = (seeded("noise", photo.digest).random() < self.share for photo in photos)
-        return [Damage("gaussian noise", self.deviation / 255) if hit else None for hit in struck]
+        return [Corruption("gaussian noise", self.deviation / 255) if hit else None for hit in struck]

@@ -9,7 +9,7 @@ import numpy as np
 from rich.filesize import decimal
 
 from eaan.data.assembly.inspection import decode_unchanged
-from eaan.data.corruptions import REVISION, Damage
+from eaan.data.corruptions import REVISION, Corruption
 from eaan.data.dataset import Photo
 from eaan.encoders.base import Encoded
 from eaan.encoders.cache import Features, cached, require_room, uncached
@@ -23,20 +23,23 @@ from eaan.progress import Progress, duration, quiet
 
 CHUNK = 128  # records written at a time
 LONG_JOB = 500  # photos, from which the time is said beforehand
-Damages = Sequence[Damage | None] | None
+Corruptions = Sequence[Corruption | None] | None
 
 
-def _keys(photos: Sequence[Photo], damage: Damages) -> list[str]:
-    views = zip(photos, damage or [None] * len(photos), strict=True)
-    return [photo.digest if harm is None else digest([photo.digest, *harm, REVISION]) for photo, harm in views]
+def _keys(photos: Sequence[Photo], corruptions: Corruptions) -> list[str]:
+    views = zip(photos, corruptions or [None] * len(photos), strict=True)
+    return [
+        photo.digest if corruption is None else digest([photo.digest, *corruption, REVISION])
+        for photo, corruption in views
+    ]
 
 
 def plan_photos(
-    specs: Collection[EncoderSpec], photos: Sequence[Photo], progress: Progress = quiet, damage: Damages = None
+    specs: Collection[EncoderSpec], photos: Sequence[Photo], progress: Progress = quiet, corruptions: Corruptions = None
 ) -> None:
     """Before any encoder starts: refuse features that would not fit, and say what a long extraction will take."""
     prepare(specs, progress)
-    keys = _keys(photos, damage)
+    keys = _keys(photos, corruptions)
     if not any(uncached(spec, features_key(spec), keys) for spec in specs):
         return
     trim()
@@ -60,19 +63,19 @@ def _seconds_each(spec: EncoderSpec, photos: Sequence[Photo]) -> float:
 
 
 def photo_features(
-    spec: EncoderSpec, photos: Sequence[Photo], progress: Progress = quiet, damage: Damages = None
+    spec: EncoderSpec, photos: Sequence[Photo], progress: Progress = quiet, corruptions: Corruptions = None
 ) -> Features:
-    """One record a photo, corrupted first where `damage` says so."""
-    keys = _keys(photos, damage)
-    view_of = dict(zip(keys, zip(photos, damage or [None] * len(photos), strict=True), strict=True))
+    """One record a photo, corrupted first where `corruptions` say so."""
+    keys = _keys(photos, corruptions)
+    view_of = dict(zip(keys, zip(photos, corruptions or [None] * len(photos), strict=True), strict=True))
 
     def compute(missing: list[str]) -> Iterator[Encoded]:
         encoder = photo_encoder(spec)
 
         def pixels_of(key: str) -> Pixels:
-            photo, harm = view_of[key]
+            photo, corruption = view_of[key]
             pixels = decode_unchanged(photo)
-            return encoder.prepare(harm.photo(pixels, photo.digest) if harm else pixels)
+            return encoder.prepare(corruption.photo(pixels, photo.digest) if corruption else pixels)
 
         batches = prefetched(missing, pixels_of, CHUNK)
         for first in range(0, len(missing), CHUNK):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eaan.data.corruptions import Damage
+from eaan.data.corruptions import Corruption
 from eaan.data.dataset import Photo
 from eaan.data.language import is_english
 from eaan.encoders.base import Inputs, with_languages
@@ -51,10 +51,10 @@ def photo_stack(
     encoders: Encoders,
     photos: Sequence[Photo],
     progress: Progress = quiet,
-    damage: Sequence[Damage | None] | None = None,
+    corruptions: Sequence[Corruption | None] | None = None,
 ) -> Stack:
-    plan_photos(encoders.photo.values(), photos, progress, damage)
-    return Stack({role: photo_features(spec, photos, progress, damage) for role, spec in encoders.photo.items()})
+    plan_photos(encoders.photo.values(), photos, progress, corruptions)
+    return Stack({role: photo_features(spec, photos, progress, corruptions) for role, spec in encoders.photo.items()})
 
 
 def text_stack(encoders: Encoders, texts: Sequence[str], progress: Progress = quiet) -> Stack:

@@ -16,7 +16,7 @@ from eaan.experiments.evaluation_set import (
     Measures,
     frequent_labels,
 )
-from eaan.experiments.fitness import under_damage
+from eaan.experiments.fitness import under_corruption
 from eaan.experiments.grounding import pointing, presence
 from eaan.experiments.measures import retrieval
 from eaan.experiments.methods import Method
@@ -61,7 +61,7 @@ def _mean_recall(method: Method, photos: EvaluationSet) -> np.ndarray | None:
 
 
 def _classification(method: Method, photos: EvaluationSet) -> np.ndarray | None:
-    return under_damage(method, photos)["mAP, mean of the three"] if photos.classes else None
+    return under_corruption(method, photos)["mAP, mean of the three"] if photos.classes else None
 
 
 CRITERIA = (

@@ -60,9 +60,9 @@ class EvaluationSet:
     class_names: list[str] = field(default_factory=list)  # all of them, where a photo has one
 
     def features(self, encoders: Encoders, photos: Sequence[Photo], progress: Progress = quiet) -> tuple[Stack, Stack]:
-        damage = self.noise.damage(photos) if self.noise else None
+        corruptions = self.noise.corruptions(photos) if self.noise else None
         captions = [photo.captions[0] for photo in photos]
-        return photo_stack(encoders, photos, progress, damage), text_stack(encoders, captions, progress)
+        return photo_stack(encoders, photos, progress, corruptions), text_stack(encoders, captions, progress)
 
     def resamples(self, by_caption: bool = False) -> np.ndarray:
         """How often each test photo counts, (1 + draws, n). Copies of a photo are one case.

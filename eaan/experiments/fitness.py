@@ -112,19 +112,21 @@ def _cross_validated(method: Method, test_set: EvaluationSet, noise: Noise | Non
     photos, texts = test_set.features(method.encoders, test_set.test)
     clean = tested = method.embed(photos, texts)
     if noise:
-        tested = method.embed(photo_stack(method.encoders, test_set.test, damage=noise.damage(test_set.test)), texts)
+        tested = method.embed(
+            photo_stack(method.encoders, test_set.test, corruptions=noise.corruptions(test_set.test)), texts
+        )
     return mean_average_precision(
         _truth(test_set), _held_out_scores(test_set, clean, [tested])[0], test_set.resamples()
     )
 
 
-def under_damage(method: Method, test_set: EvaluationSet) -> Measures:
-    """Cross-validated mAP, with its bootstrap draws, of probes that learn from clean pairs and meet damaged ones."""
+def under_corruption(method: Method, test_set: EvaluationSet) -> Measures:
+    """Cross-validated mAP, with its bootstrap draws, of probes that learn from clean pairs and meet corrupted ones."""
     photos, texts = test_set.features(method.encoders, test_set.test)
-    clean, damage = method.embed(photos, texts), [photo_view(photo, 1) for photo in test_set.test]
+    clean, corruptions = method.embed(photos, texts), [photo_view(photo, 1) for photo in test_set.test]
     views = {
         "mAP, clean": clean,
-        "mAP, damaged photo": method.embed(photo_stack(method.encoders, test_set.test, damage=damage), texts),
+        "mAP, damaged photo": method.embed(photo_stack(method.encoders, test_set.test, corruptions=corruptions), texts),
         "mAP, wrong caption": method.embed(photos, texts.select(np.roll(np.arange(len(texts)), len(texts) // 2))),
     }
     scores = _held_out_scores(test_set, clean, list(views.values()))

@@ -78,7 +78,7 @@ class PooledFeatures:
 
     def __init__(self, encoders: Encoders, train: Sequence[Photo], noise: Noise | None = None) -> None:
         captions = [photo.captions[: 1 if encoders.anchor else None] for photo in train]  # an anchor reads slowly
-        photo = photo_stack(encoders, train, damage=noise.damage(train) if noise else None).pooled().numpy()
+        photo = photo_stack(encoders, train, corruptions=noise.corruptions(train) if noise else None).pooled().numpy()
         text = text_stack(encoders, [text for some in captions for text in some]).pooled().numpy()
         self.encoders = encoders
         self.scales = [

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from eaan.data.corruptions import CORRUPTIONS, PHOTO, SEEN, SEVERITIES, SHARES, TEXT, Damage, seeded
+from eaan.data.corruptions import CORRUPTIONS, PHOTO, SEEN, SEVERITIES, SHARES, TEXT, Corruption, seeded
 from eaan.data.dataset import Dataset
 from eaan.encoders.stacks import photo_stack, text_stack
 from eaan.errors import EaanError
@@ -53,7 +53,7 @@ def _curves(
     method: Method, test_set: EvaluationSet, corruptions: Sequence[str], progress: Progress
 ) -> dict[str, Score]:
     scores = {}
-    for view in ("pair", "photo"):  # the photo alone too, since a clean caption hides damage to the photo
+    for view in ("pair", "photo"):  # the photo alone too, since a clean caption hides a corruption of the photo
         photos, texts = test_set.features(method.encoders, test_set.test, progress)
         clean_vectors = method.embed(photos, texts if view == "pair" else None)
         score = (
@@ -116,11 +116,11 @@ def _corrupted(
     """The test pairs' vectors at each severity."""
     photos, texts = test_set.features(method.encoders, test_set.test)
     if name in PHOTO:
-        damages = ([Damage.at(name, severity)] * len(photos) for severity in SEVERITIES)
-        views = (photo_stack(method.encoders, test_set.test, progress, damage) for damage in damages)
+        severities = ([Corruption.at(name, severity)] * len(photos) for severity in SEVERITIES)
+        views = (photo_stack(method.encoders, test_set.test, progress, corruptions) for corruptions in severities)
         return [method.embed(seen, texts if view == "pair" else None) for seen in views]
     if name in TEXT:
-        captions = ([Damage.at(name, n).caption(photo.captions[0]) for photo in test_set.test] for n in SEVERITIES)
+        captions = ([Corruption.at(name, n).caption(photo.captions[0]) for photo in test_set.test] for n in SEVERITIES)
         return [method.embed(photos, text_stack(method.encoders, some, progress)) for some in captions]
     if name == "wrong caption":
         related = test_set.related()

@@ -16,7 +16,7 @@ from eaan.data.junk_tags import JunkTags
 from eaan.encoders.spec import Encoders
 from eaan.experiments import methods, survey
 from eaan.experiments.evaluation_set import Details, EvaluationSet, Measures
-from eaan.experiments.fitness import Validation, under_damage
+from eaan.experiments.fitness import Validation, under_corruption
 from eaan.experiments.labelling import classification
 from eaan.experiments.measures import embed_splits, measure
 from eaan.experiments.methods import Method, PooledFeatures
@@ -160,7 +160,7 @@ def score(
     spec: RunSpec, method: Method, datasets: Sequence[Dataset], test_sets: Sequence[EvaluationSet], folder: Path
 ) -> dict[str, Measures]:
     if spec.scoring == "damage":
-        return {"validation": under_damage(method, Validation.of(datasets).labelled)}
+        return {"validation": under_corruption(method, Validation.of(datasets).labelled)}
     if spec.scoring == "validation":
         validation, run = Validation.of(datasets), open_run(folder)
         names = ["map", "noisy-map"] if validation.choose(None) == "map" else ["recall"]

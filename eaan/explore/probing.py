@@ -1,4 +1,4 @@
-"""Questions about one pair: which labels to rank, whether its attention matters, and what damage does."""
+"""Questions about one pair: which labels to rank, whether its attention matters, and what a corruption does."""
 
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ import regex
 from PIL import Image
 
 from eaan.data.captions import clean_caption
-from eaan.data.corruptions import PHOTO, TEXT, Damage
+from eaan.data.corruptions import PHOTO, TEXT, Corruption
 from eaan.errors import EaanError
 from eaan.explore.junk import JUNK_TAGS, with_junk_tags
 
@@ -60,9 +60,9 @@ def faithfulness(model: "Model", photo: Image.Image, caption: str) -> tuple[pd.D
 
 
 def corrupt_pair(photo: Image.Image, caption: str, name: str, severity: int) -> tuple[Image.Image, str]:
-    """A pair as the robustness curves corrupt it. A damaged photo comes back square, as the encoder gets it."""
+    """A pair as the robustness curves corrupt it. A corrupted photo comes back square, as the encoder gets it."""
     if name == JUNK_TAGS:
         return photo, with_junk_tags(caption, severity)
     if severity and name in PHOTO:
-        return Damage.at(name, severity).photo(photo, "bench"), caption
-    return photo, Damage.at(name, severity).caption(caption) if severity and name in TEXT else caption
+        return Corruption.at(name, severity).photo(photo, "bench"), caption
+    return photo, Corruption.at(name, severity).caption(caption) if severity and name in TEXT else caption

@@ -142,7 +142,7 @@ CLAIMS = (
         WRONG_CAPTION,
         _UNDER_CORRUPTION,
         (Related("That it loses less, over all unseen corruptions", curve_key("pair", "lost, unseen")),),
-        limit="The default was designed to doubt a wrong caption.",
+        limit="The default was designed to leave out a wrong caption.",
     ),
     Claim(
         "Under the other unseen corruptions, the run holds up better than its frozen inputs",

@@ -48,7 +48,7 @@ def _switches(settings: Settings) -> dict[str, dict[str, bool]]:
             "corrupted views": settings.corrupted_share > 0,
             "WGAN prior": settings.regulariser == "wgan" and settings.prior != "clean",
             "GAN prior": settings.regulariser == "gan" and settings.prior != "clean",
-            "critic of damage": settings.regulariser != "none" and settings.prior == "clean",
+            "critic of corruption": settings.regulariser != "none" and settings.prior == "clean",
         },
     }
 

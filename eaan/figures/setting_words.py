@@ -57,7 +57,7 @@ WORDS = {
     "critic_rate": Words("Critic's rate", "If set, the critic has Adam at this rate, whatever σ is."),
     "batch": Words("Batch", "How many photos each step sees."),
     "regions_per_step": Words("Regions a step", "How many of a photo's regions each step samples."),
-    "corrupted_share": Words("Corrupted share", "The share of photos and captions that is also shown damaged."),
+    "corrupted_share": Words("Corrupted share", "The share of photos and captions that is also shown corrupted."),
     "steps": Words("Most steps", "Training stops here at the latest."),
     "patience": Words("Patience", "How many validations without progress end training."),
     "max_photos": Words("Most photos", "Training sees a fixed sample of this size."),

@@ -118,7 +118,7 @@ VARIANTS = {
         {"fusion": "trusting"},
     ),
     "damage-critic": Variant(
-        "Critic of damage",
+        "Critic of corruption",
         "In place of a prior, the critic must tell the vectors of corrupted pairs from those of the same pairs clean.",
         {"prior": "clean", "sigma": 1},
     ),

@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from eaan.data.captions import phrases, remembered, text_key
-from eaan.data.corruptions import SEEN_PHOTO, SEEN_TEXT, Damage, Noise, seeded
+from eaan.data.corruptions import SEEN_PHOTO, SEEN_TEXT, Corruption, Noise, seeded
 from eaan.data.dataset import Photo
 from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import Stack, photo_stack, text_stack
@@ -20,21 +20,21 @@ from eaan.progress import Progress, quiet
 
 
 @remembered
-def _seen_damage(names: Sequence[str], key: str, share: float) -> Damage | None:
+def _seen_corruption(names: Sequence[str], key: str, share: float) -> Corruption | None:
     """Drawn without the run's seed, so that all runs share one cache of corrupted views."""
     random = seeded("training", key)
-    damage = Damage.at(names[int(random.integers(len(names)))], int(random.integers(1, 6)))
-    return damage if random.random() < share else None
+    corruption = Corruption.at(names[int(random.integers(len(names)))], int(random.integers(1, 6)))
+    return corruption if random.random() < share else None
 
 
-def photo_view(photo: Photo, share: float) -> Damage | None:
-    return _seen_damage(SEEN_PHOTO, photo.digest, share)
+def photo_view(photo: Photo, share: float) -> Corruption | None:
+    return _seen_corruption(SEEN_PHOTO, photo.digest, share)
 
 
 @remembered
 def caption_view(caption: str, share: float) -> str:
-    damage = _seen_damage(SEEN_TEXT, caption, share)
-    return damage.caption(caption) if damage else caption
+    corruption = _seen_corruption(SEEN_TEXT, caption, share)
+    return corruption.caption(caption) if corruption else caption
 
 
 def photo_weights(caption_counts: np.ndarray) -> np.ndarray:
@@ -73,8 +73,8 @@ class Pairs:
         noise: Noise | None = None,
     ) -> None:
         self.records, self.settings, self.encoders = photos, settings, encoders
-        harm = noise.damage(photos) if noise else [None] * len(photos)
-        self.photos = photo_stack(encoders, photos, progress, harm)
+        noisy = noise.corruptions(photos) if noise else [None] * len(photos)
+        self.photos = photo_stack(encoders, photos, progress, noisy)
         self.captions = Texts(encoders, photos, [photo.captions for photo in photos], progress)
         weights = photo_weights(self.captions.counts)
         self.chances = weights / weights.sum()
@@ -86,7 +86,7 @@ class Pairs:
         if settings.corrupted_share:
             # A photo that is noisy in the data gets no other view, which would leak its clean pixels.
             share = settings.corrupted_share
-            views = [own or photo_view(photo, share) for photo, own in zip(photos, harm, strict=True)]
+            views = [own or photo_view(photo, share) for photo, own in zip(photos, noisy, strict=True)]
             self.photo_views = photo_stack(encoders, photos, progress, views)
             texts = [caption_view(text, share) for text in self.captions.flat]
             self.caption_views = text_stack(encoders, texts, progress)

@@ -128,7 +128,7 @@ MEASURES: dict[str, Measure] = {
     "Validation matching accuracy": Measure(_MATCH, "higher"),
     "mAP, mean of the three": Measure(_FOLDS, "higher"),
     "mAP, clean": Measure(_FOLDS, "higher"),
-    "mAP, damaged photo": Measure(_FOLDS, "higher"),
+    "mAP, damaged photo": Measure(_FOLDS, "higher", "mAP, corrupted photo"),
     "mAP, wrong caption": Measure(_FOLDS, "higher"),
     "hinge, as % of the margin": Measure("the siamese loss on validation pairs", "neither"),
     "critic distance above zero, % of training": Measure(

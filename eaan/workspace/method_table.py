@@ -37,7 +37,7 @@ METHODS: dict[str, MethodEntry] = {
     "default-on-a-sample": MethodEntry("Default, on a sample", "network"),
     "vta-wgan-on-a-sample": MethodEntry("VTA+WGAN, same sample", "network"),
     "default-without-doubt": MethodEntry(
-        "Default, without doubt", "network", "The same weights, believing every caption."
+        "Default, without its caption gate", "network", "The same weights, counting every caption."
     ),
     "hand-set-genes": MethodEntry("Hand-set genes", "network"),
     "critic-by-sgd": MethodEntry("The critic by SGD, as in equation 21", "network"),
@@ -51,7 +51,9 @@ METHODS: dict[str, MethodEntry] = {
     "small-space": MethodEntry(
         "+ one small space", "network", "Both vectors are projected to the run's width, and added for the joint vector."
     ),
-    "crowding": MethodEntry("+ crowding", "network", "A photo that is near many texts counts for less in retrieval."),
+    "crowding": MethodEntry(
+        "+ hubness correction", "network", "A photo that is near many texts counts for less in retrieval."
+    ),
     "vocabulary": MethodEntry(
         "+ the vocabulary", "network", "Its words join the joint vector, and rival a phrase for each region."
     ),
@@ -62,7 +64,7 @@ METHODS: dict[str, MethodEntry] = {
     "learned-branch": MethodEntry(
         "+ the learned branch",
         "network",
-        "The trained attention, fusion and head, and doubt of a caption that does not fit.",
+        "The trained attention, fusion and head, and the gate on a caption that does not fit.",
     ),
     "adapter": MethodEntry("+ the adapter", "network", "What fine-tuning added to the pretrained model."),
     # Baselines
@@ -126,8 +128,8 @@ EXPERIMENTS: dict[str, Experiment] = {
     "sweep-sigma": Experiment("Sweep of σ", swept="σ"),
     "sweep-l2": Experiment("Sweep of λ", swept="λ"),
     "tuning": Experiment("Tuning the published recipe"),
-    "damage": Experiment("Against damage, on validation data"),
-    "doubt": Experiment("The default's doubt, on validation data"),
+    "damage": Experiment("Against corruption, on validation data"),
+    "doubt": Experiment("The default's caption gate, on validation data"),
     "survey": Experiment("The survey's families"),
     "named": Experiment("Methods"),
     "noise-10": Experiment("Noise of deviation 10"),

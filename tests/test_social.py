@@ -14,11 +14,13 @@ from eaan.encoders.base import Encoded, padded
 from eaan.encoders.spec import EncoderPair, EncoderSpec
 from eaan.experiments import ablation
 from eaan.explore.probing import corrupt_pair
+from eaan.home import ASSETS
 from eaan.model.eaan import EAAN
 from eaan.model.variants import variant_settings
 from eaan.training import lineage
 from eaan.training.pairs import Pairs
 from eaan.training.trainer import Trainer
+from eaan.workspace import studies
 from eaan.workspace.runs import find_run
 from tests.opening import open_page
 
@@ -101,3 +103,11 @@ def test_the_bench_adds_more_junk_tags_at_each_severity():
     clean, some, more = (corrupt_pair(None, "A horse.", "junk tags", severity)[1] for severity in (0, 1, 4))
     assert clean == "A horse."
     assert more.startswith(some) and (some.count(","), more.count(",")) == (1, 7)
+
+
+def test_the_run_social_is_the_recorded_studys_winner():
+    folder = ASSETS / "studies" / "recorded-social"
+    study, best = studies.Study.read(folder / studies.STUDY), studies.best_of(studies.read_individuals(folder))
+    assert find_run("social").config.settings == study.settings.changed(**best.genes)
+    app = open_page("evolution", study="recorded-social")
+    assert app.button(key="use-run").click().run().session_state["run"] == "social"

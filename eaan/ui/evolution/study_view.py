@@ -15,11 +15,12 @@ from eaan.ui.common import evidence, files
 from eaan.ui.common.navigation import use_button
 from eaan.ui.common.text import literal, small
 from eaan.ui.common.workarounds import steady_chart
-from eaan.workspace import studies
+from eaan.workspace import registry, studies
 from eaan.workspace.runs import HISTORY, read_history
 from eaan.workspace.studies import Comparison, Individual, Study
 
 VIEWS = ["Fitness", "What mattered", "Genes", "Parallel coordinates", "Lineage", "Table"]
+SHIPPED_AS = {"recorded-social": "social"}  # a built-in study whose winner is a built-in run
 
 
 def show_study(folder: Path, running: bool) -> None:
@@ -34,7 +35,7 @@ def show_study(folder: Path, running: bool) -> None:
     best = studies.best_of(shown)
     _metrics(study, shown, best, running)
     with st.container(horizontal=True, vertical_alignment="center"):
-        _offer_winner(folder, best)
+        _offer_winner(folder, study, best)
     view = st.segmented_control(
         "View", VIEWS, default="Fitness", required=True, key="study-view", label_visibility="collapsed"
     )
@@ -100,12 +101,15 @@ def _metrics(study: Study, individuals: list[Individual], best: Individual | Non
         )
 
 
-def _offer_winner(folder: Path, best: Individual | None) -> None:
+def _offer_winner(folder: Path, study: Study, best: Individual | None) -> None:
     if best is None:
         small("No individual has been scored yet.")
         return
     about = f"The best is #{best.id}, with {charts.genes_text(best.genes)}."
-    if (run := studies.winner_folder(folder, best.id)).exists():
+    run = studies.winner_folder(folder, best.id)
+    if registry.is_built_in(folder) and folder.name in SHIPPED_AS and best.id == study.winner:
+        run = registry.built_in("runs")[SHIPPED_AS[folder.name]]
+    if run.exists():
         use_button("Use this winner", "run", run)
     else:
         about += " Its weights are not kept as a run."

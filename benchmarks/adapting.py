@@ -67,9 +67,9 @@ def main(specialist: Path, everyday: Path, out: Annotated[Path, typer.Option()])
     error = np.std(after - before, ddof=1) / MOSAICS**0.5
     print(f"IoU on {MOSAICS} mosaics: {before.mean():.1f} to {after.mean():.1f} (± {2 * error:.1f})", flush=True)
 
-    report("200 photos", eaan.train(first(data, train=200, val=25), out / "200", start="default"), test)
-    folders = first(data, train=200, val=25)
-    folders = replace(folders, photos=tuple(replace(photo, captions=()) for photo in folders.photos))
+    few = first(data, train=200, val=25)
+    report("200 photos", eaan.train(few, out / "200", start="default"), test)
+    folders = replace(few, photos=tuple(replace(photo, captions=()) for photo in few.photos))
     report("200 photos without captions", eaan.train(folders, out / "classes", start="default"), test)
     unseen = replace(usual, photos=tuple(replace(photo, split="train") for photo in first(usual, val=60).photos))
     report(f"60 photos of {usual.name}", eaan.train(unseen, out / "everyday", start="default"), usual_test)

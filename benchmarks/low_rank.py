@@ -38,7 +38,7 @@ from eaan.training.selection import choose_photos
 from eaan.workspace.results import Difference, Score
 from eaan.workspace.runs import find_run
 
-RANK, BATCH, RATES = 16, 25, (5e-4, 2e-3)
+RANK, BATCH = 16, 25
 LAYERS = ["q_proj", "k_proj", "v_proj", "fc1", "fc2"]
 
 
@@ -109,7 +109,9 @@ def cells(found: dict[str, Score], reference: dict[str, Score]) -> str:
     )
 
 
-def main(data: Path, photos: int = 200, blocks: int = 1, epochs: Annotated[int, typer.Option(min=2)] = 6) -> None:
+def main(
+    data: Path, photos: int = 200, blocks: int = 1, rate: float = 2e-3, epochs: Annotated[int, typer.Option(min=2)] = 6
+) -> None:
     default = find_run("default")
     network, encoders = default.network().cpu(), default.config.encoders
     assert isinstance(network, Ensemble)
@@ -136,19 +138,18 @@ def main(data: Path, photos: int = 200, blocks: int = 1, epochs: Annotated[int, 
     print("| Tower | Mean recall | Class-name accuracy | The same with the adapter | |\n|---|---|---|---|---|")
     frozen = measured(LastBlocks(tower, blocks))
     report("frozen", frozen)
-    for rate in RATES:
-        torch.manual_seed(0)
-        random, model = np.random.default_rng(0), copy.deepcopy(LastBlocks(tower, blocks))
-        inject_adapter_in_model(LoraConfig(r=RANK, lora_alpha=RANK, target_modules=LAYERS), model)
-        optimiser = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], lr=rate)
-        for epoch in range(1, epochs + 1):
-            for rows in np.array_split(random.permutation(len(train)), len(train) // BATCH):
-                optimiser.zero_grad()
-                loss = adapting.alignment_loss(network, model(hidden[rows]), (train.captions, classes), rows, random)
-                loss.backward()
-                optimiser.step()
-            if epoch in (epochs // 2, epochs):
-                report(f"LoRA at {rate:g}, {epoch} epochs", measured(model))
+    torch.manual_seed(0)
+    random, model = np.random.default_rng(0), copy.deepcopy(LastBlocks(tower, blocks))
+    inject_adapter_in_model(LoraConfig(r=RANK, lora_alpha=RANK, target_modules=LAYERS), model)
+    optimiser = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], lr=rate)
+    for epoch in range(1, epochs + 1):
+        for rows in np.array_split(random.permutation(len(train)), len(train) // BATCH):
+            optimiser.zero_grad()
+            vectors = network.projection(model(hidden[rows]))
+            adapting.alignment_loss(network, vectors, train.captions, classes, rows, random).backward()
+            optimiser.step()
+        if epoch in (epochs // 2, epochs):
+            report(f"LoRA at {rate:g}, {epoch} epochs", measured(model))
 
 
 if __name__ == "__main__":

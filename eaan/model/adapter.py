@@ -15,15 +15,20 @@ KERNEL_SHARPNESS = 1.5
 
 
 class KernelResidual(nn.Module):
-    """A sum of learned values, each weighted by an RBF kernel between the input and a landmark."""
+    """A sum of learned values, each weighted by an RBF kernel between the input and a landmark.
+
+    A linear residual may follow it.
+    """
 
     landmarks: Tensor  # (m, dim) unit vectors from the training photos
     values: Tensor  # (m, dim), zero until trained
+    linear: Tensor | None  # (dim, dim), likewise
 
-    def __init__(self, landmarks: Tensor) -> None:
+    def __init__(self, landmarks: Tensor, has_linear: bool) -> None:
         super().__init__()
         self.register_buffer("landmarks", landmarks)
         self.register_buffer("values", torch.zeros_like(landmarks))
+        self.register_buffer("linear", torch.zeros(landmarks.shape[1], landmarks.shape[1]) if has_linear else None)
 
     def kernel(self, vectors: Tensor) -> Tensor:
         """(..., dim) to (..., m). Both are centred first, since the photos of one field all point one way."""
@@ -32,7 +37,10 @@ class KernelResidual(nn.Module):
         return torch.exp(KERNEL_SHARPNESS * (cosines - 1))
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return self.kernel(vectors) @ self.values
+        return self.with_linear(vectors, self.kernel(vectors) @ self.values, self.linear)
+
+    def with_linear(self, vectors: Tensor, shift: Tensor, linear: Tensor | None) -> Tensor:
+        return shift if linear is None else shift + (vectors + shift - self.landmarks.mean(0)) @ linear
 
 
 class Adapter(nn.Module):
@@ -41,7 +49,7 @@ class Adapter(nn.Module):
 
     def __init__(self, photos: Tensor, regions: Tensor, words: Tensor) -> None:
         super().__init__()
-        self.pooled, self.regions = KernelResidual(photos), KernelResidual(regions)
+        self.pooled, self.regions = KernelResidual(photos, has_linear=True), KernelResidual(regions, has_linear=False)
         self.register_buffer("reach", torch.ones(()))
         self.register_buffer("words", words)
 

@@ -26,24 +26,29 @@ from eaan.model.losses import contrastive
 from eaan.model.pretrained import SCALE
 from eaan.progress import Progress, quiet
 from eaan.training.pairs import Pairs, Texts
+from eaan.training.trainer import newest_share
 
 PHOTO_LANDMARKS, REGION_LANDMARKS = 1024, 256
 PHOTO_BATCH, REGION_BATCH, REGIONS_A_PHOTO = 256, 64, 49
-TRAINING_SCALE = 30.0  # from a cosine to a logit. Validation uses the model's own, where sharpening alone gains little.
+CLASS_SHARE = 1 / 3  # of the photos' loss
+LINEAR_RATE = 0.2  # the linear residual's learning rate, as a share of the kernel's
+BANK_CAPTIONS = 1000
 DROPOUT, RIDGE = 0.4, 0.05
-WEIGHT_DECAY = 200.0  # at first, over the square root of the number of photos
+WEIGHT_DECAY = 100.0  # at first, over the square root of the number of photos
 RELAXATION = 0.25  # of the weight decay, whenever validation stalls: texts that the model misreads need large values
 MOST_STEPS, VALIDATE_EVERY, PATIENCE = 1000, 20, 3
 VALIDATION_DRAWS = 4
+SHARPNESSES = (1, 2, 4)  # the starting point is tried with each, since merely surer logits are no gain
 LEAST_GAIN = 0.02  # a smaller fall in the validation loss is no progress
 
 Residual = Callable[[Tensor], Tensor]
-Loss = Callable[["_Examples", Residual, Generator, bool], Tensor]  # on a random batch; the last says "in training"
+Loss = Callable[["_Examples", Residual, Generator, float], Tensor]  # on a random batch, with logits times the last
 
 
 class Adapted(NamedTuple):
     adapter: Adapter
     words: list[str]  # those that it adds to the vocabulary
+    bank: Tensor  # captions, in the small space, that now count towards a photo's hubness
     step: int  # of the weights that were kept; 0 where it changes nothing
     history: list[dict[str, float]]
 
@@ -85,9 +90,12 @@ def fit_adapter(
     adapter.reach.fill_(_reach(photos.pooled))
 
     step, history = _train(adapter.pooled, _photo_loss, train, held_out, random, "Adapting to the photos", progress)
-    if step:
-        _train(adapter.regions, _region_loss, train, held_out, random, "Adapting the maps", progress)
-    return Adapted(adapter, new_words, step, history)
+    if not step:
+        return Adapted(adapter, new_words, network.projection.bank[:0], step, history)
+    _train(adapter.regions, _region_loss, train, held_out, random, "Adapting the maps", progress)
+    distinct = random.permutation(np.unique(pairs.captions.text_ids, return_index=True)[1])[:BANK_CAPTIONS]
+    bank = network.projection(pairs.captions.features.features["anchor"].pooled(distinct))
+    return Adapted(adapter, new_words, bank, step, history)
 
 
 def _examples(network: Ensemble, pairs: Pairs, nouns: Sequence[str], progress: Progress) -> _Examples:
@@ -120,39 +128,32 @@ def _drawn(texts: Texts, rows: np.ndarray, random: Generator) -> tuple[Tensor, T
     return F.normalize(texts.features.features["anchor"].pooled(drawn)), unrelated
 
 
-def _photo_loss(examples: _Examples, residual: Residual, random: Generator, training: bool) -> Tensor:
-    rows, kinds = examples.draw(PHOTO_BATCH, random), (examples.pairs.captions, examples.classes)
+def _photo_loss(examples: _Examples, residual: Residual, random: Generator, sharpness: float) -> Tensor:
+    rows = examples.draw(PHOTO_BATCH, random)
     pooled = examples.photos(rows, 1, random).pooled
-    scale = TRAINING_SCALE if training else SCALE
-    return alignment_loss(examples.network, pooled + residual(pooled), kinds, rows, random, scale)
+    photos = sharpness * examples.network.projection(pooled + residual(pooled))
+    return alignment_loss(examples.network, photos, examples.pairs.captions, examples.classes, rows, random)
 
 
 def alignment_loss(
-    network: Ensemble,
-    pooled: Tensor,
-    kinds: Sequence[Texts],
-    rows: np.ndarray,
-    random: Generator,
-    scale: float = TRAINING_SCALE,
+    network: Ensemble, photos: Tensor, captions: Texts, classes: Texts, rows: np.ndarray, random: Generator
 ) -> Tensor:
-    """The photos of these rows against each kind of text, in the ensemble's small space."""
-    photos = network.projection(pooled)
-    hubness = network.settings.hubness_weight * network.projection.hubness(photos, network.pretrained.vocabulary)
-    losses = []
-    for texts in kinds:
+    """The photos of these rows against their captions and their class names, in the ensemble's small space."""
+
+    def against(texts: Texts) -> Tensor:
         vectors, unrelated = _drawn(texts, rows, random)
-        cosines = photos @ network.projection(vectors).T - hubness
-        losses.append(contrastive(scale * cosines, unrelated))
-    return torch.stack(losses).mean()
+        return contrastive(SCALE * photos @ network.projection(vectors).T, unrelated)
+
+    return (1 - CLASS_SHARE) * against(captions) + CLASS_SHARE * against(classes)
 
 
-def _region_loss(examples: _Examples, residual: Residual, random: Generator, training: bool) -> Tensor:
+def _region_loss(examples: _Examples, residual: Residual, random: Generator, sharpness: float) -> Tensor:
     """A photo's best regions must answer its own nouns. A softer maximum would spread a map over the surroundings."""
     rows = examples.draw(REGION_BATCH, random)
     regions = examples.photos(rows, REGIONS_A_PHOTO, random).tokens
     vectors, unrelated = _drawn(examples.nouns, rows, random)
     logits = (regions + residual(regions)) @ examples.network.pretrained.query(vectors).T  # (photos, regions, nouns)
-    return contrastive(logits.logsumexp(1), unrelated)
+    return contrastive(sharpness * logits.logsumexp(1), unrelated)
 
 
 def _train(
@@ -170,35 +171,44 @@ def _train(
     """
     spectrum, axes = torch.linalg.eigh(residual.kernel(residual.landmarks))
     whitening = axes * (spectrum + RIDGE).rsqrt()
+    rate, decay = train.pairs.settings.adapter_rate, WEIGHT_DECAY / len(train.pairs) ** 0.5
     weights = torch.zeros_like(residual.values, requires_grad=True)
-    decay = WEIGHT_DECAY / len(train.pairs) ** 0.5
-    optimiser = torch.optim.AdamW([weights], lr=train.pairs.settings.adapter_rate, weight_decay=decay, fused=True)
+    linear = None if residual.linear is None else torch.zeros_like(residual.linear, requires_grad=True)
+    optimiser = torch.optim.AdamW([weights], lr=rate, weight_decay=decay, fused=True)
+    if linear is not None:
+        optimiser.add_param_group({"params": [linear], "lr": LINEAR_RATE * rate})
+    averaged_weights = torch.zeros_like(weights)  # running averages are validated and kept, as for the EAAN
 
     def with_dropout(vectors: Tensor) -> Tensor:
-        return F.dropout(residual.kernel(vectors) @ whitening, DROPOUT) @ weights
+        shift = F.dropout(residual.kernel(vectors) @ whitening, DROPOUT) @ weights
+        return residual.with_linear(vectors, shift, linear)
 
-    def validated() -> float:
+    def validated(sharpness: float = 1) -> float:
         draws = np.random.default_rng(0)
-        return float(np.mean([loss(held_out, residual, draws, False) for _ in range(VALIDATION_DRAWS)]))
+        return float(np.mean([loss(held_out, residual, draws, sharpness) for _ in range(VALIDATION_DRAWS)]))
 
-    best_step, best_loss, best_values = 0, validated(), residual.values
+    best_step, best_loss, best = 0, min(map(validated, SHARPNESSES)), copy.deepcopy(residual.state_dict())
     history = [{"step": 0, "adapter validation loss": round(best_loss, 5)}]
     for step in range(1, MOST_STEPS + 1):
         optimiser.zero_grad()
-        loss(train, with_dropout, random, True).backward()
+        loss(train, with_dropout, random, 1).backward()
         optimiser.step()
+        averaged_weights.lerp_(weights.detach(), newest_share(step))
+        if residual.linear is not None and linear is not None:
+            residual.linear.lerp_(linear.detach(), newest_share(step))
         if step % VALIDATE_EVERY:
             continue
+
         progress(stage, step, min(best_step + PATIENCE * VALIDATE_EVERY, MOST_STEPS))
-        residual.values = whitening @ weights.detach()
+        residual.values = whitening @ averaged_weights
         current = validated()
         if np.isfinite(current):
             history.append({"step": step, "adapter validation loss": round(current, 5)})
         if current < best_loss - LEAST_GAIN:
-            best_step, best_loss, best_values = step, current, residual.values
+            best_step, best_loss, best = step, current, copy.deepcopy(residual.state_dict())
         else:
             optimiser.param_groups[0]["weight_decay"] *= RELAXATION
         if step - best_step >= PATIENCE * VALIDATE_EVERY:
             break
-    residual.values = best_values
+    residual.load_state_dict(best)
     return best_step, history

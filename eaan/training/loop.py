@@ -156,7 +156,7 @@ def _fit(out: Path, config: RunConfig, pairs: Pairs, val: Pairs, start: Starting
     state, vocabulary, adapter_step = LoopState(), list(start.vocabulary), 0
     if settings.adapter_rate and isinstance(trainer.averaged_network, Ensemble):
         adapted = fit_adapter(trainer.averaged_network, pairs, val, set(vocabulary), config.seed, progress)
-        trainer.add_adapter(adapted.adapter)
+        trainer.add_adapter(adapted.adapter, adapted.bank)
         state.history, vocabulary, adapter_step = adapted.history, vocabulary + adapted.words, adapted.step
     best, floor = inference_weights(trainer.averaged_network), None
     if trainer.starts_trained:  # those weights are the first candidate, and no later one may validate worse

@@ -11,6 +11,7 @@ from eaan.device import autocast, best_device, has_bfloat16
 from eaan.errors import EaanError
 from eaan.model import adversarial
 from eaan.model.adapter import Adapter
+from eaan.model.ensemble import Ensemble
 from eaan.model.losses import Batch, generator_losses, pick_negatives
 from eaan.model.settings import Settings
 from eaan.training.pairs import Pairs
@@ -71,10 +72,12 @@ class Trainer:
         ]
         self.adversarial = self.settings.regulariser != "none" and self.settings.sigma > 0
 
-    def add_adapter(self, adapter: Adapter) -> None:
+    def add_adapter(self, adapter: Adapter, bank: Tensor) -> None:
         """It is trained already, and stays as it is."""
         for network in (self.network, self.averaged_network):
-            network.pretrained_part().adapters.append(copy.deepcopy(adapter).to(self.device))
+            assert isinstance(network, Ensemble)
+            network.pretrained.adapters.append(copy.deepcopy(adapter).to(self.device))
+            network.projection.bank = torch.cat([network.projection.bank, bank.to(self.device)])
 
     @torch.no_grad()
     def _fit_decoder(self) -> None:

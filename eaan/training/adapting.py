@@ -39,6 +39,7 @@ RELAXATION = 0.25  # of the weight decay, whenever validation stalls: texts that
 MOST_STEPS, VALIDATE_EVERY, PATIENCE = 1000, 20, 3
 VALIDATION_DRAWS = 4
 SHARPNESSES = (1, 2, 4)  # the starting point is tried with each, since merely surer logits are no gain
+ONE_MISTAKE = 1.0  # the loss of one wrong photo. A first gain must be more than that, or it may be chance.
 LEAST_GAIN = 0.02  # a smaller fall in the validation loss is no progress
 
 Residual = Callable[[Tensor], Tensor]
@@ -187,8 +188,9 @@ def _train(
         draws = np.random.default_rng(0)
         return float(np.mean([loss(held_out, residual, draws, sharpness) for _ in range(VALIDATION_DRAWS)]))
 
-    best_step, best_loss, best = 0, min(map(validated, SHARPNESSES)), copy.deepcopy(residual.state_dict())
-    history = [{"step": 0, "adapter validation loss": round(best_loss, 5)}]
+    start = min(map(validated, SHARPNESSES))
+    best_step, best_loss, best = 0, start - ONE_MISTAKE / len(held_out.pairs), copy.deepcopy(residual.state_dict())
+    history = [{"step": 0, "adapter validation loss": round(start, 5)}]
     for step in range(1, MOST_STEPS + 1):
         optimiser.zero_grad()
         loss(train, with_dropout, random, 1).backward()

@@ -13,7 +13,7 @@ from eaan.training.selection import identities
 from eaan.training.validation import FEWEST_PAIRS
 from eaan.workspace.pretrained_runs import pretrained_run
 from eaan.workspace.runs import Run, find_run
-from eaan.workspace.verdicts import VERDICT, TrainingVerdict
+from eaan.workspace.verdicts import VERDICT, PhotoChange, TrainingVerdict
 
 MOST_PHOTOS = 300  # both runs must encode them
 SHOWN_PHOTOS = 3  # that got better, and that got worse
@@ -46,6 +46,12 @@ def judge(run: Run, parent: Run | None, datasets: Sequence[Dataset], progress: P
         else:
             found.measures = {key: one for key, one in found.measures.items() if math.isfinite(one.difference.margin)}
             verdict.better_photos, verdict.worse_photos = len(found.better), len(found.worse)
-            found.better, found.worse = found.better[:SHOWN_PHOTOS], found.worse[:SHOWN_PHOTOS]
+            found.better, found.worse = _examples(found.better), _examples(found.worse)
             verdict.comparison = found
     verdict.write(run.folder / VERDICT)
+
+
+def _examples(changes: Sequence[PhotoChange]) -> list[PhotoChange]:
+    """The greatest changes, with a text repeated only where there are too few others."""
+    firsts = {change.text: change for change in reversed(changes)}
+    return sorted(changes, key=lambda change: change is not firsts[change.text])[:SHOWN_PHOTOS]

@@ -65,7 +65,7 @@ def _used_settings(origin: Path | str) -> Settings:
     """With the learning rates at which training will really run."""
     settings = starting.settings_of(origin).with_adapter()
     has_parent = isinstance(origin, Path) and files.run(origin).config.trained
-    return settings.changed(learning_rate=settings.used_rate(has_parent))
+    return settings.changed(learning_rate=round(settings.used_rate(has_parent), 12))
 
 
 def _rates(origin: Path | str) -> str:

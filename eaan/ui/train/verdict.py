@@ -14,7 +14,7 @@ from eaan.workspace.verdicts import PhotoChange, RunComparison, TrainingVerdict,
 
 _ICONS = {"better": ":green[:material/trending_up:]", "worse": ":red[:material/trending_down:]"}
 _PLACES = {
-    "photos": "A place is the photo's, among the test photos, when its caption is searched.",
+    "photos": "A place is that of the first photo with this caption, when the caption is searched.",
     "classes": "A place is that of the photo's own class, among the class names.",
 }
 

@@ -149,7 +149,8 @@ class Model(LiveNetwork):
         logits = np.array([word.evidence for word in maps]) + there - peaks
         scores = logits + there  # a word that fits every region names none
         if self._placeholders:
-            scores -= _PLACEHOLDER_COST * self._placeholders.of_vocabulary.clip(0)
+            likeness = self._placeholders.of_vocabulary  # a fine-tune's own words come after these
+            scores[: len(likeness)] -= _PLACEHOLDER_COST * likeness.clip(0)
         near_best = [maps[word] for word in np.argsort(-scores) if scores[word] > scores.max() - _RUNNER_UP]
         return [word.text for word in _without_repeated_words(near_best)[:count]]
 
@@ -187,7 +188,8 @@ class Model(LiveNetwork):
     def _are_placeholders(self, texts: Sequence[str]) -> list[bool]:
         if self._placeholders is None or self.run.reading_scale is None:
             return [False] * len(texts)
-        return self._placeholders.among(texts).tolist()
+        learnt = self.vocabulary[len(self._placeholders.of_vocabulary) :]
+        return (self._placeholders.among(texts) & ~np.isin([text.lower() for text in texts], learnt)).tolist()
 
     def _phrase_maps(self, photo: Any, texts: Any, phrases: Sequence[str]) -> list[PhraseMap]:
         """A placeholder has evidence all over every photo. It is found only where it stands out, as "text" can."""

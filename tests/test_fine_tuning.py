@@ -76,6 +76,7 @@ def test_a_fine_tune_learns_class_folders_and_their_words(tuned, folders):
     assert tuned.vocabulary[:-2] == find_run("default").vocabulary
     assert set(tuned.vocabulary[-2:]) == {"type a", "type b"}
     assert len(tuned.network().stored_vocabulary()["anchor"].pooled) == len(tuned.vocabulary)
+    assert eaan.load(tuned.folder).name_place(folders.photos[0].path, 0.5, 0.5)
 
 
 def test_a_fine_tune_keeps_its_parents_thresholds_and_its_control_is_not_adapted(tuned, folders):

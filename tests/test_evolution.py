@@ -41,6 +41,7 @@ from eaan.workspace.studies import (
 )
 
 OPTIONS = [
+    "--variant=vta-wgan",
     "--population=4",
     "--generations=2",
     "--steps=10",

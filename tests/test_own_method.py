@@ -82,7 +82,7 @@ def test_the_manuals_example(cli, small):
 
     child = eaan.train(small, "child", start=Path("my-run"), settings={"steps": 1})
     assert (child.folder / child.config.settings.fusion_file.in_run).read_text() == CODE
-    assert set(Manifest(child.folder, "run").files()) == set(child.folder.glob("[!.]*"))
+    assert set(Manifest(child.folder.resolve(), "run").files()) == set(child.folder.resolve().glob("[!.]*"))
 
 
 def test_a_run_cannot_make_its_own_code_run(cli, small, trained, tmp_path, monkeypatch):

@@ -154,7 +154,7 @@ def test_an_experiment_is_checked_started_and_then_shown(kind, photos, small_fol
     app.session_state["run"] = "sm"
     labelled(app.run().multiselect, "Datasets").set_value([str(photos)])
     click(app, "Start")
-    assert "captioned" in app.error[0].value
+    assert "caption" in app.error[0].value
     assert jobs.list_jobs() == []
     labelled(app.multiselect, "Datasets").set_value([str(small_folder)])
     click(app, "Start")

@@ -65,7 +65,7 @@ def test_each_photo_keeps_its_own_caption():
 
 def test_looking_at_another_photo_leaves_your_pair_on_the_map_and_in_the_report(monkeypatch):
     reported = []
-    monkeypatch.setattr("eaan.ui.common.answers.explain", lambda run, pair: None)
+    monkeypatch.setattr("eaan.ui.common.answers.outlined", lambda run, pair: None)
     monkeypatch.setattr("eaan.ui.common.pair_view.show_pair", lambda *arguments, **options: None)
     monkeypatch.setattr("eaan.figures.report.report_html", lambda run, examples, *rest: reported.extend(examples) or "")
     app = follow("attention")

@@ -16,6 +16,13 @@ from eaan.workspace.results import RESULTS, Results
 
 RELEASED = Path(__file__).parent / "released"
 FORMAT_2 = RELEASED / "results" / "format-2"
+RETITLED = {
+    "Against damage, on validation data": "Against corruption, on validation data",
+    "Critic of damage": "Critic of corruption",
+    "The default's doubt, on validation data": "The default's caption gate, on validation data",
+    "Default, without doubt": "Default, without its caption gate",
+    "+ crowding": "+ hubness correction",
+}
 COMMAND = ["--method=sm", "--method=Linear CCA", "--steps=4", "--set=batch=8", "--set=dim=16", "--set=hidden=16"]
 
 
@@ -26,7 +33,8 @@ def test_released_rows_get_ids_and_keep_their_keys(name):
     assert len({row.place for row in rows}) == len(rows)
     assert "other" not in {row.method for row in rows}
     for old, new in zip(stored, rows, strict=True):
-        assert old | {"recipes": new.recipes} == {key: new.model_dump()[key] for key in old}
+        titles = {key: RETITLED.get(old[key], old[key]) for key in ("name", "group", "control") if key in old}
+        assert old | titles | {"recipes": new.recipes} == {key: new.model_dump()[key] for key in old}
 
 
 def test_released_examples_follow_their_rows():

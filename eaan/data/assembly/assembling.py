@@ -73,7 +73,7 @@ def assemble(
     labels = _unique(label for photo in photos for label in photo.labels)
     for spellings in _groups((label.casefold(), label) for label in labels):
         folder.note("Labels that differ only in letter case were kept apart", " / ".join(spellings))
-    unread = _report_unread(folder, any(photo.captions for photo in photos))
+    unread = _report_unread(folder, any(photo.captions for photo in photos), has_classes=len(labels) > 1)
     skipped = tuple(dict.fromkeys(folder.skipped))
     return Dataset(name, folder.root, layout, tuple(photos), skipped, duplicates, folder.notes, unread, tuple(earlier))
 
@@ -106,7 +106,7 @@ def _columns(group: list[Entry]) -> Cells:
     return Cells(tuple(merged), tuple(merged.values()))
 
 
-def _report_unread(folder: Folder, captioned: bool) -> tuple[Skipped, ...]:
+def _report_unread(folder: Folder, captioned: bool, has_classes: bool) -> tuple[Skipped, ...]:
     """Name the files that were not read, and say that captions are missing only if none of them could hold any."""
     files = [file for file in folder.others if file not in folder.read and not folder.is_plain_document(file)]
     kinds = {file: kind for file in files if (kind := unsupported(file))}
@@ -122,10 +122,11 @@ def _report_unread(folder: Folder, captioned: bool) -> tuple[Skipped, ...]:
         folder.note("Files that were not read", *others)
     places = [f"{' or '.join(map(repr, fields[:8]))} of {file}" for file, fields in folder.unused_text.items()]
     places += [file for file in files if (kinds[file].holds_text if file in kinds else not _NO_TEXT.fullmatch(file))]
+    use = "Training uses the class names as text." if has_classes else "The photos can only be mapped and searched."
     if not captioned and places:
-        folder.note(f"No caption was read, so the photos cannot be trained on yet. Captions may be in {some(places)}.")
+        folder.note(f"No caption was read. {use} Captions may be in {some(places)}.")
     elif not captioned:
-        folder.note("No photo has a caption. The photos can be mapped and searched, but not trained on.")
+        folder.note(f"No photo has a caption. {use}")
     return unread
 
 

@@ -49,13 +49,14 @@ def moved(change: PhotoChange) -> str:
 def what_was_kept(run: Run) -> str:
     """For the adapter and for the network: the learning rate that was used, and the step that validation chose."""
     settings, summary, sentences = run.config.settings, run.summary, []
+    if not summary.steps_run:
+        return ""
     if settings.adapter_rate and run.config.encoders.anchor:
         kept = f"kept step {summary.adapter_step}" if summary.adapter_step else "found no gain, so it changes nothing"
         sentences.append(f"The adapter trained at a learning rate of {settings.adapter_rate:g}; validation {kept}.")
-    if summary.steps_run:
-        kept = f"step {summary.step}" if summary.step else "its starting weights"
-        rate = settings.used_rate(fine_tuning=run.config.parent is not None)
-        sentences.append(
-            f"The network trained for {summary.steps_run} steps at a learning rate of {rate:g}; validation kept {kept}."
-        )
+    kept = f"step {summary.step}" if summary.step else "its starting weights"
+    rate = settings.used_rate(fine_tuning=run.config.parent is not None)
+    sentences.append(
+        f"The network trained for {summary.steps_run} steps at a learning rate of {rate:g}; validation kept {kept}."
+    )
     return " ".join(sentences)

@@ -208,7 +208,7 @@ def _resume(out: Path, trainer: Trainer) -> tuple[LoopState, Weights]:
             has_anchor = trainer.pairs.encoders.anchor is not None
             tensors, state.format = weights_from_format_2(tensors, trainer.settings.fusion, has_anchor, True), 2
         trainer.restore(tensors, state.step)
-    except (SafetensorError, ValidationError, KeyError):
+    except (SafetensorError, ValidationError, KeyError, RuntimeError):
         raise EaanError(f"{out / CHECKPOINT} is damaged. Delete it to train this run from its start.") from None
     return state, {name.removeprefix("best."): t for name, t in tensors.items() if name.startswith("best.")}
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from eaan.errors import EaanError
 
@@ -24,6 +25,18 @@ def device_lock() -> Iterator[None]:
     """
     with _IN_USE:
         yield
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For NumPy's products between passes of an encoder. OpenBLAS's idle threads would spin on the encoder's cores."""
+    with device_lock(), _thread_pools().limit(limits=1, user_api="blas"):  # the limit is the whole process's
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def best_device() -> torch.device:

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -130,7 +131,9 @@ class Model(LiveNetwork):
 
     def outlined(self, photo: Image.Image, found: Explanation) -> Explanation:
         """With an outline for each phrase that may be in the photo."""
-        return replace(found, phrases=[self.with_outline(photo, phrase) for phrase in found.phrases])
+        photo.load()  # which no two threads may do
+        with ThreadPoolExecutor(2) as pool:  # one phrase is filtered while the next is encoded
+            return replace(found, phrases=list(pool.map(partial(self.with_outline, photo), found.phrases)))
 
     def with_outline(self, photo: Image.Image, phrase: PhraseMap) -> PhraseMap:
         return replace(phrase, outline=self.outline(photo, phrase.text)) if phrase.needs_outline else phrase

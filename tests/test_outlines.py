@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageDraw
+from threadpoolctl import threadpool_info
 
 import eaan
 from eaan.data.class_names import with_class_text
@@ -15,6 +16,7 @@ from eaan.experiments import grounding
 from eaan.experiments.evaluation_set import Details, prepare_set
 from eaan.experiments.methods import of_run
 from eaan.home import ASSETS
+from eaan.outlines.regions import evened
 from eaan.outlines.sides import one_side
 from eaan.outlines.tracing import at_size, bounding_box, outline_size, trace_outline
 from eaan.workspace.runs import find_run
@@ -100,6 +102,23 @@ def test_segment_gives_masks_of_the_upright_photo_at_its_full_size():
     (turned,) = model.segment(file.getvalue(), "the left giraffe")
     assert turned.shape == large.size[::-1]
     assert iou(turned[2::5, 2::5], left) > 0.7
+
+
+def test_phrases_are_outlined_together_as_they_are_alone_and_on_one_blas_thread(monkeypatch):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def counted(*arguments):
+        during.update(blas_threads())
+        return evened(*arguments)
+
+    model, file, during = eaan.load(), IMAGES / "two-giraffes.webp", set()
+    before = blas_threads()
+    monkeypatch.setattr("eaan.model.live.evened", counted)
+    with Image.open(file) as photo:
+        phrases = model.outlined(photo, model.explain(file, "The left giraffe and the right giraffe")).phrases
+        assert (len(phrases), during, blas_threads()) == (2, {1}, before)
+        assert all(np.array_equal(phrase.outline, model.outline(photo, phrase.text)) for phrase in phrases)
 
 
 def test_iou_is_scored_where_there_are_masks_and_what_is_not_found_counts_as_nothing(tmp_path):

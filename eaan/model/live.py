@@ -9,7 +9,7 @@ from PIL import Image
 
 from eaan.data.language import is_english
 from eaan.data.phrases import split_side
-from eaan.device import device_lock
+from eaan.device import device_lock, one_blas_thread
 from eaan.encoders.base import Inputs, with_languages
 from eaan.encoders.live import encode_photos, encode_texts
 from eaan.encoders.loading import prepare
@@ -64,7 +64,8 @@ class LiveNetwork:
         with device_lock():
             regions = self.network.attention(self.network.encode_photos(self._on_device(inputs)), texts).regions.cpu()
         tokens = next(iter(inputs.values())).on_grid(self.encoders.grid).tokens[0]
-        return evened(np.log(self._on_grid(regions)[0].clip(1e-30)), tokens.numpy())
+        with one_blas_thread():
+            return evened(np.log(self._on_grid(regions)[0].clip(1e-30)), tokens.numpy())
 
     def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()

@@ -120,9 +120,9 @@ def switching() -> Iterator[Ratio]:
                     times.setdefault(name, []).append(_click(bare, bare.get_by_role("button", name="Again")))
     typical = {name: statistics.median(some[1:]) for name, some in times.items()}
     rerun, tuned_rerun, phrase = (typical.pop(name) for name in ("plain", "tuned", "phrase"))
-    yield Ratio("Pick a phrase", phrase, "a rerun of the one-line app", rerun, "at most 4×")
+    yield Ratio("Pick a phrase", phrase, "a rerun of the one-line app", rerun, "at most 3×")
     for title in sorted(typical, key=typical.__getitem__):
-        yield Ratio(f"Switch to {title}", typical[title], "the same", rerun, "at most 4×")
+        yield Ratio(f"Switch to {title}", typical[title], "the same", rerun, "at most 3×")
     yield Ratio("The one-line app with our Streamlit settings", tuned_rerun, "the same", rerun, "")
 
 
@@ -177,7 +177,7 @@ def large_map() -> Iterator[Ratio]:
     work = "First draw of 160,000 synthetic points, with all thumbnails"
     yield Ratio(work, ours, "a bare Plotly WebGL scatter", theirs, "at most 1.5×")
     lasso_time, rerun = statistics.median(lassos), statistics.median(reruns)
-    yield Ratio("A lasso there, until its photos show", lasso_time, "a rerun of the one-line app", rerun, "at most 4×")
+    yield Ratio("A lasso there, until its photos show", lasso_time, "a rerun of the one-line app", rerun, "at most 3×")
 
 
 def ten_visitors() -> Iterator[Ratio]:

@@ -1,6 +1,6 @@
 """The most memory that the app's process takes: `python -m benchmarks.memory`.
 
-It opens the pages, then uses every hub encoder that is on disk, twice round, as visitors who change runs would.
+It opens the pages and asks the default run, then uses every built-in encoder that is on disk, twice round.
 With EAAN_PRECISION=float32 it is the worst case.
 """
 
@@ -11,10 +11,12 @@ from itertools import product
 from PIL import Image
 from streamlit.testing.v1 import AppTest
 
+import eaan
+from eaan.data.photos import load_photo
 from eaan.encoders.catalogue import BUILT_IN
 from eaan.encoders.downloads import missing
 from eaan.encoders.loading import photo_encoder, text_encoder
-from eaan.home import APP_ROOT
+from eaan.home import APP_ROOT, ASSETS
 
 
 def report(step: str) -> None:
@@ -27,6 +29,10 @@ def main() -> None:
     for page in ("attention", "map", "search", "ablations", "robustness", "evolution"):
         app.switch_page(f"pages/{page}.py").run()
     report("The pages")
+    model, photo = eaan.load(), load_photo(next((ASSETS / "gallery" / "images").iterdir()))
+    model.outlined(photo, model.explain(photo, "a dog beside a red bus"))
+    model.suggest_labels(photo)
+    report("The default run")
     on_disk = [spec for spec in BUILT_IN.values() if spec.revision and spec.hub_files and not missing([spec.hub_files])]
     for _, spec in product(range(2), on_disk):
         if spec.modality == "photo":

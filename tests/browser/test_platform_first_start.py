@@ -53,7 +53,7 @@ def test_a_download_fails_is_retried_and_ends_while_the_pages_stay_usable(first_
     main.get_by_role("button", name="Stop").click()
     expect(main.get_by_text("is stopped")).to_be_visible()
     page.get_by_role("button", name="Retry the download").click()
-    expect(main.get_by_text("4 GB of memory")).to_be_visible()
+    expect(main.get_by_text("3 GB of memory")).to_be_visible()
     expect(main.locator("img").first).to_be_visible()
 
     write_caption(page, "a zebra in a meadow")

@@ -44,7 +44,7 @@ def show_download(run: Run) -> None:
         note = "This happens once, and the examples work meanwhile."
         if not missing_files(find_run(_SMALL_RUN)):
             note = f"This happens once. The examples work meanwhile, and so do small runs such as {_SMALL_RUN}."
-        _progress(job.target, f"{note} The app needs up to 4 GB of memory.")
+        _progress(job.target, f"{note} The app needs up to 3 GB of memory.")
         return
     if job.error:
         show_error("This run's encoders could not be downloaded." if read_only() else job.error)

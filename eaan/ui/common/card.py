@@ -13,7 +13,7 @@ from eaan.workspace.results import Results, Row, list_results
 from eaan.workspace.runs import Run
 
 _FIGURES = {
-    "text to photo R@1": "Text to photo, first-caption hit@1",
+    "text to photo R@1": "First-caption hit@1",
     "pointing": "Pointing at a phrase",
     "mAP": "Classification mAP",
     "match": "Beats a random caption",

@@ -100,7 +100,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is native. Emulated, it is many times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return is_native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # which heeds ONEDNN_MAX_CPU_ISA
 
 
 def autocast(device: torch.device | str) -> torch.autocast:

@@ -42,6 +42,7 @@ def test_photos_side_by_side_on_two_cores_give_the_same_features(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     encoder = PhotoEncoder(spec, runtime.in_openvino(spec, conversions.folder_of(spec) / conversions.MODEL, "int8"))
     pixels = [encoder.prepare(photo) for photo in PHOTOS]
+    monkeypatch.setattr("threading.Thread.start", lambda _: pytest.fail("Only one thread may call OpenVINO."))
     for found in (encoder(pixels), encoder(pixels * runtime.MANY).take(slice(-2, None))):
         torch.testing.assert_close(found.tokens, expected.tokens, atol=1e-5, rtol=0)
 
@@ -79,3 +80,17 @@ print(len(loading._loaded), "transformers" in sys.modules, Telemetry().consent)
     loading.prepare([BUILT_IN["minilm"], resolve_anchor("siglip2").text])
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["2", "False", "False"]
+
+
+def test_a_processor_limited_to_avx2_runs_a_stored_conversion(monkeypatch):
+    loading.prepare([BUILT_IN["dinov2"]])
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    script = """
+import sys, pathlib, torch
+from eaan.device import CPU, has_bfloat16
+from eaan.encoders import catalogue, runtime
+encode = runtime.in_openvino(catalogue.BUILT_IN["dinov2"], pathlib.Path(sys.argv[1]), "int8")
+print(has_bfloat16(CPU), encode(torch.ones(1, 3, 196, 196))[0].isfinite().all().item())
+"""
+    command = [sys.executable, "-c", script, conversions.folder_of(BUILT_IN["dinov2"]) / conversions.MODEL]
+    assert subprocess.check_output(command, text=True).split() == ["False", "True"]

@@ -5,9 +5,8 @@ On a CPU that is OpenVINO, from a converted copy. A GPU uses PyTorch, and so doe
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -28,6 +27,8 @@ MOST_STREAMS = 8
 Batch = tuple[Tensor, ...]  # a tower's inputs
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO or NNCF reports to Intel
+if "ONEDNN_MAX_CPU_ISA" in os.environ:  # OpenVINO fails to compile unless its own limit is the same
+    os.environ.setdefault("OV_CPU_MAX_ISA", os.environ["ONEDNN_MAX_CPU_ISA"])
 
 
 def asked_precision() -> str:
@@ -102,13 +103,15 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
         # No CACHE_DIR: without the weights it reloads DINOv2 wrongly (2026.5), and with them it doubles the disk.
         return Core().compile_model(file, "CPU", options | {"NUM_STREAMS": str(streams)})
 
-    def infer(model: Any, inputs: Batch) -> tuple[Tensor, Tensor]:
-        outputs = model.create_infer_request().infer([tensor.contiguous().numpy() for tensor in inputs])
-        return torch.from_numpy(outputs[0]), torch.from_numpy(outputs[1])
-
     def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
-        streams = min(threads, MOST_STREAMS) if len(batches) >= MANY else 1
-        with ThreadPoolExecutor(streams) as pool:
-            return list(pool.map(partial(infer, compiled(streams)), batches))
+        """From this thread alone: OpenVINO's bindings can deadlock if two threads make their first calls at once."""
+        model = compiled(min(threads, MOST_STREAMS) if len(batches) >= MANY else 1)
+        requests = [model.create_infer_request() for _ in batches]
+        for request, inputs in zip(requests, batches, strict=True):
+            request.start_async([tensor.contiguous().numpy() for tensor in inputs])
+        for request in requests:
+            request.wait()
+        outputs = (request.results for request in requests)
+        return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 
     return Runtime(compute, _cpu_batch(arithmetic, spec), file.with_suffix(".bin").stat().st_size)

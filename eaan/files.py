@@ -241,6 +241,11 @@ def bytes_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:24]
 
 
+def free_bytes(folder: Path) -> int:
+    """On the disk that holds this folder, or that will."""
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
 def size_of(files: Iterable[Path]) -> int:
     size = 0
     for file in files:

@@ -8,7 +8,6 @@ Whatever is lost, of the values or the index, is computed again.
 
 import errno
 import os
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -25,7 +24,7 @@ from eaan.encoders.base import Encoded, nearest_regions
 from eaan.encoders.cache_space import INDEX, READERS, VALUES, ReadLock, note_use
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
-from eaan.files import digest, list_as_ours
+from eaan.files import digest, free_bytes, list_as_ours
 from eaan.home import cache_dir
 
 LAYOUT = 2  # raise this when a record changes, or what an encoder computes from the same spec
@@ -123,7 +122,7 @@ def uncached(spec: EncoderSpec, features_key: str, keys: Sequence[str]) -> set[s
 
 def require_room(size: int) -> None:
     """Refuse features of this many bytes, if they would fill the cache's disk."""
-    free = shutil.disk_usage(next(path for path in (cache_dir(), *cache_dir().parents) if path.exists())).free
+    free = free_bytes(cache_dir())
     if size + _SPARE_BYTES > free:
         raise EaanError(
             f"The features need {decimal(size)} in {cache_dir()}, and {decimal(_SPARE_BYTES)} must stay free, "

@@ -73,7 +73,7 @@ def _cpu_batch(arithmetic: Arithmetic, spec: EncoderSpec) -> int:
 
 def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
     device, dtype = best_device(), getattr(torch, precision)
-    tower.eval().requires_grad_(False).to(dtype).to(device)
+    tower.to(dtype).to(device)
 
     def compute(inputs: Batch) -> tuple[Tensor, Tensor]:
         moved = [tensor.to(device) for tensor in inputs]

@@ -4,7 +4,6 @@ Only what is missing is computed: a row keeps its vectors while its picture and 
 """
 
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from eaan.explore.embedding import Embedding, disk_needed
 from eaan.explore.gallery import GALLERY, Gallery, GalleryInfo, NeedsEmbedding, open_gallery, own_folder
 from eaan.explore.photo_table import details_of, photo_table, version_of
 from eaan.explore.sources import table_with_pictures, updates
-from eaan.files import claim, discard, replacing
+from eaan.files import claim, discard, free_bytes, replacing
 from eaan.home import ASSETS
 from eaan.manifest import Manifest
 from eaan.progress import Progress, quiet
@@ -73,8 +72,7 @@ def build_gallery(
 
 
 def require_disk(folder: Path, needed: int) -> None:
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    free = shutil.disk_usage(existing).free
+    free = free_bytes(folder)
     if needed > free:
         raise DiskFull(
             f"The gallery needs about {decimal(needed)} in {folder}, where {decimal(free)} is free. "

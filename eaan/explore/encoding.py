@@ -9,7 +9,7 @@ import numpy as np
 from eaan.data.dataset import Photo
 from eaan.data.source import memo
 from eaan.errors import EaanError
-from eaan.explore.arrays import Arrays
+from eaan.explore.arrays import VECTORS, Arrays
 from eaan.metrics.retrieval import unit
 from eaan.prefetch import prefetched
 from eaan.progress import Progress, duration
@@ -73,7 +73,7 @@ def batches(
 def embed_photos(model: "Model", images: Sequence["Image.Image"], captions: Sequence[str]) -> Arrays:
     """As a gallery stores them."""
     arrays = model.embed_pairs(images, captions)
-    for space in ("joint", "photo", "text"):
+    for space in VECTORS:
         arrays[space] = arrays[space].astype(np.float16)
         if not np.isfinite(arrays[space]).all():
             raise EaanError(f"The run {model.run.name} gives vectors that are not finite, so they cannot be searched.")

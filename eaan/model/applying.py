@@ -43,9 +43,5 @@ def for_each_photo(network: Network, photos: Stack, texts: Stack, chosen: Chosen
             yield ask(photo_features.take(slice(row, row + 1)), text_features.take(own)).cpu().numpy()
 
 
-def match_scores(network: Network, photos: Stack, texts: Stack, chosen: Chosen) -> list[np.ndarray]:
-    return list(for_each_photo(network, photos, texts, chosen, network.match))
-
-
 def presence_scores(network: Network, photos: Stack, texts: Stack, chosen: Chosen) -> list[np.ndarray]:
     return list(for_each_photo(network, photos, texts, chosen, lambda *pair: network.attention(*pair).presence))

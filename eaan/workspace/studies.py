@@ -12,7 +12,6 @@ from eaan.errors import EaanError
 from eaan.files import Stored, digest
 from eaan.migrations.studies import COMPARISON_MIGRATIONS, STUDY_MIGRATIONS, migrated_individual
 from eaan.model.settings import Settings
-from eaan.workspace import registry
 from eaan.workspace.measure_table import measure_of
 from eaan.workspace.results import Difference, Provenance, Score, TestSet
 from eaan.workspace.runs import DataRecord
@@ -146,7 +145,3 @@ def distinct_scored(individuals: Sequence[Individual]) -> list[Individual]:
 def best_of(individuals: Sequence[Individual]) -> Individual | None:
     scored = [one for one in individuals if one.fitness is not None]
     return max(scored, key=lambda one: (one.fitness, -one.id), default=None)
-
-
-def list_studies() -> dict[str, Path]:
-    return registry.listed("studies")

@@ -27,13 +27,14 @@ if __name__ == "__main__":
     known = [*BENCHMARKS, *REPORTS]
     if unknown := set(chosen := sys.argv[1:] or known) - set(known):
         sys.exit(f"There is no benchmark named {min(unknown)}. Choose from {', '.join(known)}.")
-    if not set(chosen).isdisjoint(BENCHMARKS):
-        print("| Work | Time | Yardstick | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
-    for name in sorted(chosen, key=lambda name: name in REPORTS):
+    for name in filter(chosen.__contains__, REPORTS):  # first, since a process inherits its parent's peak memory
+        print(f"{name.capitalize()}:", flush=True)
         with tempfile.TemporaryDirectory() as os.environ["EAAN_HOME"]:
-            if name in REPORTS:
-                print(f"\n{name.capitalize()}:", flush=True)
-                subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
-            else:
-                for row in BENCHMARKS[name]():
-                    print(row, flush=True)
+            subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    ratios = [BENCHMARKS[name] for name in chosen if name in BENCHMARKS]
+    if ratios:
+        print("| Work | Time | Yardstick | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
+    for benchmark in ratios:
+        with tempfile.TemporaryDirectory() as os.environ["EAAN_HOME"]:
+            for row in benchmark():
+                print(row, flush=True)

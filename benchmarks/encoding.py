@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 import eaan
 from benchmarks.model import bare_dinov2, jpeg_photos
-from benchmarks.timing import Ratio, medians, seconds
+from benchmarks.timing import Ratio, medians
 from eaan.data.photos import load_photo
 from eaan.data.phrases import noun_phrases
 from eaan.encoders import live
@@ -44,7 +44,8 @@ def camera_photos(count: int) -> list[Path]:
     return files
 
 
-def _fastest_tower() -> tuple[str, Callable[[], object]]:
+def _fastest_towers() -> dict[str, Callable[[], object]]:
+    """In the faster precision, for each size of batch."""
     from transformers import SiglipVisionModel
 
     def passes(dtype: torch.dtype, batch: int, count: int = COUNT) -> Callable[[], object]:
@@ -56,22 +57,22 @@ def _fastest_tower() -> tuple[str, Callable[[], object]]:
 
     one_photo = {dtype: medians(passes(dtype, 1, 1), repeats=1)[0] for dtype in (torch.float32, torch.bfloat16)}
     dtype = min(one_photo, key=one_photo.__getitem__)
-    by_batch = {batch: passes(dtype, batch) for batch in (1, 8, COUNT)}
-    batch = min(by_batch, key=lambda size: seconds(by_batch[size]))
-    return f"{str(dtype).removeprefix('torch.')}, batches of {batch}", by_batch[batch]
+    name = str(dtype).removeprefix("torch.")
+    return {f"{name}, batches of {batch}": passes(dtype, batch) for batch in (1, 8, COUNT)}
 
 
 def vectors() -> Iterator[Ratio]:
-    model, (setting, tower) = eaan.load(), _fastest_tower()
+    model, towers = eaan.load(), _fastest_towers()
 
     def embed(files: list[Path]) -> None:
         live._photos.clear()
         model.embed(files)
 
     small, large = [photo.path for photo in jpeg_photos()[:COUNT]], camera_photos(COUNT)
-    *ours, theirs = medians(partial(embed, small), partial(embed, large), tower, repeats=3)
+    times = medians(partial(embed, small), partial(embed, large), *towers.values(), repeats=3)
+    theirs, setting = min(zip(times[2:], towers, strict=True))
     yardstick = f"SigLIP 2's photo tower alone in transformers, on tensors ({setting})"
-    for kind, time in zip(("small", "12-megapixel"), ours, strict=True):
+    for kind, time in zip(("small", "12-megapixel"), times[:2], strict=True):
         yield Ratio(f"A {kind} JPEG to its vector", time / COUNT, yardstick, theirs / COUNT, "at most 0.85×; aim 0.5×")
 
 
@@ -121,7 +122,7 @@ def commands() -> Iterator[Ratio]:
 
     np.save(stored := workspace() / "vectors.npy", np.random.default_rng(0).random((248, 768), dtype=np.float32))
     script = partial(process, "-P", Path(__file__).with_name("yardstick_script.py"), _siglip_folder())
-    photo, text = camera_photos(1)[0], "an animal standing in the grass"
+    photo, text = camera_photos(1)[0], jpeg_photos()[0].captions[0]  # a true caption, whose phrases are outlined
     times = medians(
         process("-m", "eaan", "search", text),
         script("search", text, stored),

@@ -20,7 +20,6 @@ from eaan.explanation import Explanation, PhraseMap
 from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
 from eaan.model.live import LiveNetwork
 from eaan.model.placeholders import Placeholders
-from eaan.outlines.tracing import at_size
 from eaan.prefetch import prefetched
 from eaan.workspace.runs import Run
 
@@ -119,6 +118,8 @@ class Model(LiveNetwork):
 
         Each phrase is outlined on its own, so masks can overlap.
         """
+        from eaan.outlines.tracing import at_size
+
         texts, photo = several_captions(phrases), photo_of(image)
         if len(texts) > MAX_LABELS:
             raise EaanError(f"There are {len(texts):,} phrases; the limit is {MAX_LABELS}.")

@@ -1,5 +1,7 @@
 """The `eaan` command. Each command imports the library when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -73,6 +75,9 @@ def _options(
 
 
 def main() -> None:
+    # The libraries make a million lasting objects. Searching them for cycles takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would use a code page that has no σ
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
-from eaan.device import best_device, has_bfloat16
-from eaan.encoders.runtime import Arithmetic, asked_precision
+from eaan.device import best_device
+from eaan.encoders.runtime import Arithmetic, asked_precision, processor
 from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
 from eaan.files import Stored, digest
 
-RECIPE = 1  # raise this when a conversion would come out differently
-RECORD, MODEL = "conversion.json", "model.xml"
+RECIPE = 2  # raise this when a conversion would come out differently
+RECORD, MODEL = "conversion.json", "model.blob"
 LEAST_BYTES = 20_000_000  # a smaller model is done in PyTorch before a conversion would have started
 
 _known: dict[Path, "Conversion"] = {}
@@ -30,7 +30,7 @@ class Conversion(Stored):
 
 @cache
 def _environment() -> list[object]:
-    return [RECIPE, version("openvino"), has_bfloat16(best_device())]
+    return [RECIPE, version("openvino"), *processor()]
 
 
 def folder_of(spec: EncoderSpec) -> Path:
@@ -41,8 +41,8 @@ def stored_conversion(folder: Path) -> Conversion | None:
     """None until it is made, and where its files have been lost."""
     if not (folder / RECORD).exists():
         return None
-    conversion, model = Conversion.read(folder / RECORD), folder / MODEL
-    return conversion if not conversion.arithmetic or (model.exists() and model.with_suffix(".bin").exists()) else None
+    conversion = Conversion.read(folder / RECORD)
+    return conversion if not conversion.arithmetic or (folder / MODEL).exists() else None
 
 
 def conversion_of(spec: EncoderSpec) -> Conversion:
@@ -61,6 +61,7 @@ def convert(specs: Iterable[EncoderSpec]) -> None:
     """In another process, so that this one never holds the float32 weights, nor imports their library."""
     unknown = [spec for spec in specs if _wanted(spec) and folder_of(spec) not in _known]
     waiting = [spec for spec in unknown if not stored_conversion(folder_of(spec)) and _is_large(spec)]
+    waiting.sort(key=lambda spec: spec.modality == "photo")  # a table of tokens needs the most memory, so it goes first
     if waiting:
         titles = ", ".join(dict.fromkeys(spec.title for spec in waiting))
         print(f"Converting {titles} for this processor. This happens once.", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
@@ -21,7 +22,11 @@ _texts: _Memory = OrderedDict()
 
 def encode_photos(spec: EncoderSpec, photos: Sequence[Image.Image]) -> Encoded:
     encoder = photo_encoder(spec)
-    return _recall(_photos, REMEMBERED_PHOTOS, spec, [encoder.prepare(photo) for photo in photos], encoder)
+    for photo in photos:
+        photo.load()  # which no two threads may do
+    with ThreadPoolExecutor(torch.get_num_threads()) as resizers:
+        pixels = list(resizers.map(encoder.prepare, photos))
+    return _recall(_photos, REMEMBERED_PHOTOS, spec, pixels, encoder)
 
 
 def encode_texts(spec: EncoderSpec, texts: Sequence[str]) -> Encoded:

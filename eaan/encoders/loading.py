@@ -18,7 +18,7 @@ from eaan.encoders.spec import EncoderSpec
 from eaan.encoders.text import TextEncoder
 from eaan.progress import Progress, quiet
 
-KEPT_BYTES = 1_000_000_000  # of weights, beyond the four encoders of the latest run
+KEPT_BYTES = 550_000_000  # of weights, which the default's fit in; the four encoders of the latest run always stay
 
 _loaded: OrderedDict[str, PhotoEncoder | TextEncoder] = OrderedDict()  # least recently used first
 

@@ -10,17 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from eaan.device import best_device, device_lock, has_bfloat16
+from eaan.device import CPU, best_device, device_lock, has_bfloat16, has_vnni
 from eaan.encoders.base import Tower
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 
 Precision = Literal["float32", "bfloat16"]
-Arithmetic = Literal["int8", "bfloat16", "float32"]
-ACTIVATION_GROUP = 64  # activations that share one scale, when they are rounded to 8 bits as the model runs
+Arithmetic = Literal["int8 by token", "int8", "bfloat16", "float32"]
+ACTIVATION_GROUP = 64  # activations that share one scale in "int8", which rounds them as the model runs
 BATCH = 128
 MANY = 12  # batches, from which each core takes its own, as that is faster than sharing each
 MOST_STREAMS = 8
@@ -86,22 +87,42 @@ def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
     )
 
 
-def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtime:
-    """The weights are mapped from the file, so a table of tokens takes memory only for the rows that are read."""
+@cache
+def processor() -> list[object]:
+    """What a compiled model depends on."""
     from openvino import Core
 
-    threads = torch.get_num_threads()
-    options = {
+    named = [Core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU), has_vnni()]
+
+
+def _options(arithmetic: Arithmetic, streams: int = 1) -> dict[str, object]:
+    return {
         "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == "bfloat16" else "f32",
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": str(ACTIVATION_GROUP if arithmetic == "int8" else 0),
-        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "NUM_STREAMS": str(streams),
         "ENABLE_CPU_PINNING": False,  # or two processes would pin themselves to the same cores
     }
 
+
+def save_compiled(graph: Any, file: Path, arithmetic: Arithmetic) -> None:
+    """For this processor, which then loads it in a third of the time that compiling takes."""
+    from openvino import Core
+
+    file.write_bytes(Core().compile_model(graph, "CPU", _options(arithmetic)).export_model().getbuffer())
+
+
+def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtime:
+    """The weights are mapped from the file, so a table of tokens takes memory only for the rows that are read."""
+    import openvino
+
+    threads = torch.get_num_threads()
+    mapped = openvino.Tensor(np.memmap(file, np.uint8, "c"), shared_memory=True)
+
     @cache
     def compiled(streams: int) -> Any:
-        # No CACHE_DIR: without the weights it reloads DINOv2 wrongly (2026.5), and with them it doubles the disk.
-        return Core().compile_model(file, "CPU", options | {"NUM_STREAMS": str(streams)})
+        return openvino.Core().import_model(mapped, "CPU", _options(arithmetic, streams))
 
     def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
         """From this thread alone: OpenVINO's bindings can deadlock if two threads make their first calls at once."""
@@ -114,4 +135,4 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
         outputs = (request.results for request in requests)
         return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 
-    return Runtime(compute, _cpu_batch(arithmetic, spec), file.with_suffix(".bin").stat().st_size)
+    return Runtime(compute, _cpu_batch(arithmetic, spec), file.stat().st_size)

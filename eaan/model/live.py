@@ -15,14 +15,11 @@ from eaan.encoders.live import encode_photos, encode_texts
 from eaan.encoders.loading import prepare
 from eaan.encoders.spec import Encoders
 from eaan.model.network import Network
-from eaan.outlines.regions import evened
-from eaan.outlines.sides import one_side
-from eaan.outlines.tracing import trace_outline
 
 
 class LiveNetwork:
     def __init__(self, network: Network, encoders: Encoders) -> None:
-        self.network, self.encoders = network, encoders
+        self.network, self.encoders, self._is_prepared = network, encoders, False
 
     @torch.no_grad()
     def embed_pairs(self, photos: Sequence[Image.Image], captions: Sequence[str]) -> dict[str, np.ndarray]:
@@ -53,6 +50,9 @@ class LiveNetwork:
 
     def outline(self, photo: Image.Image, phrase: str) -> np.ndarray:
         """The pixels of what the phrase names, whether or not it is found. See `trace_outline`."""
+        from eaan.outlines.sides import one_side  # these bring SciPy, which a search need not wait for
+        from eaan.outlines.tracing import trace_outline
+
         thing, side = split_side(phrase)
         mask = trace_outline(photo, lambda view: self._region_logits(view, thing))
         return one_side(mask, side) if side else mask
@@ -60,6 +60,8 @@ class LiveNetwork:
     @torch.no_grad()
     def _region_logits(self, photo: Image.Image, text: str) -> np.ndarray:
         """The logarithm of the text's attention, evened out by the first photo encoder's features."""
+        from eaan.outlines.regions import evened
+
         inputs, texts = self._photo_inputs([photo]), self._text_features([text])
         with device_lock():
             regions = self.network.attention(self.network.encode_photos(self._on_device(inputs)), texts).regions.cpu()
@@ -71,7 +73,9 @@ class LiveNetwork:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()
 
     def _photo_inputs(self, photos: Sequence[Image.Image]) -> Inputs:
-        prepare(self.encoders)
+        if not self._is_prepared:
+            prepare(self.encoders)
+            self._is_prepared = True
         return {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
 
     def _photo_features(self, photos: Sequence[Image.Image]) -> Any:

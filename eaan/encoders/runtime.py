@@ -3,7 +3,9 @@
 On a CPU that is OpenVINO, from a converted copy. A GPU uses PyTorch, and so does a model that will not convert.
 """
 
+import mmap
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -118,20 +120,25 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
     import openvino
 
     threads = torch.get_num_threads()
-    mapped = openvino.Tensor(np.memmap(file, np.uint8, "c"), shared_memory=True)
-
-    @cache
-    def compiled(streams: int) -> Any:
-        return openvino.Core().import_model(mapped, "CPU", _options(arithmetic, streams))
+    with file.open("rb") as opened:
+        mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY)  # never written, but a tensor must allow it
+    by_streams: dict[int, Any] = {}
 
     def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
         """From this thread alone: OpenVINO's bindings can deadlock if two threads make their first calls at once."""
-        model = compiled(min(threads, MOST_STREAMS) if len(batches) >= MANY else 1)
+        streams = min(threads, MOST_STREAMS) if len(batches) >= MANY else 1
+        is_first = streams not in by_streams
+        if is_first:
+            blob = openvino.Tensor(np.frombuffer(mapped, np.uint8), shared_memory=True)
+            by_streams[streams] = openvino.Core().import_model(blob, "CPU", _options(arithmetic, streams))
+        model = by_streams[streams]
         requests = [model.create_infer_request() for _ in batches]
         for request, inputs in zip(requests, batches, strict=True):
             request.start_async([tensor.contiguous().numpy() for tensor in inputs])
         for request in requests:
             request.wait()
+        if is_first and sys.platform != "win32":  # it now has the layers' weights in a layout of its own
+            mapped.madvise(mmap.MADV_DONTNEED)
         outputs = (request.results for request in requests)
         return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 

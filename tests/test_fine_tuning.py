@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,6 +53,23 @@ def test_near_copies_do_not_shrink_an_adapters_reach():
     torch.manual_seed(0)
     distinct = photos_near(torch.eye(16)[0]).pooled
     assert adapting._reach(distinct.repeat(2, 1)) > adapting._reach(distinct) / 2
+
+
+def test_a_map_should_rise_over_all_of_a_thing_and_not_at_one_place(monkeypatch):
+    """Two photos of four like regions, and a noun for each. Both changes add as much to a photo's own noun."""
+    nouns, regions = torch.eye(4)[:2], torch.eye(4)[2:, None].expand(2, 4, 4)
+    examples = SimpleNamespace(
+        draw=lambda *_: np.arange(2),
+        photos=lambda *_: SimpleNamespace(tokens=regions),
+        nouns=None,
+        network=SimpleNamespace(pretrained=SimpleNamespace(query=lambda vectors: vectors)),
+    )
+    monkeypatch.setattr(adapting, "_drawn", lambda *_: (nouns, ~torch.eye(2, dtype=torch.bool)))
+
+    def loss(*amounts):
+        return adapting._region_loss(examples, lambda _: torch.tensor(amounts)[:, None] * nouns[:, None], None, 1)
+
+    assert loss(2, 2, 2, 2) < loss(0, 0, 0, 0) < loss(8, 0, 0, 0)
 
 
 @pytest.fixture(scope="module")

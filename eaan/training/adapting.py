@@ -20,6 +20,7 @@ from eaan.device import CPU
 from eaan.encoders.base import Encoded
 from eaan.encoders.spec import Encoders
 from eaan.encoders.stacks import text_stack
+from eaan.model import attention
 from eaan.model.adapter import Adapter, KernelResidual
 from eaan.model.ensemble import Ensemble
 from eaan.model.losses import contrastive
@@ -32,6 +33,7 @@ PHOTO_LANDMARKS, REGION_LANDMARKS = 1024, 256
 PHOTO_BATCH, REGION_BATCH, REGIONS_A_PHOTO = 256, 64, 49
 CLASS_SHARE = 1 / 3  # of the photos' loss
 LINEAR_RATE = 0.2  # the linear residual's learning rate, as a share of the kernel's
+EVENNESS = 0.3  # the weight of a map's variance in the regions' loss
 BANK_CAPTIONS = 1000
 DROPOUT, RIDGE = 0.4, 0.05
 WEIGHT_DECAY = 100.0  # at first, over the square root of the number of photos
@@ -149,12 +151,17 @@ def alignment_loss(
 
 
 def _region_loss(examples: _Examples, residual: Residual, random: Generator, sharpness: float) -> Tensor:
-    """A photo's best regions must answer its own nouns. A softer maximum would spread a map over the surroundings."""
+    """A photo's regions must answer its own nouns on average, as in a class activation map (Zhou et al. 2016).
+
+    Alone, that teaches only a thing's most telling part. So the change must be even where the parent sees the thing.
+    """
     rows = examples.draw(REGION_BATCH, random)
     regions = examples.photos(rows, REGIONS_A_PHOTO, random).tokens
     vectors, unrelated = _drawn(examples.nouns, rows, random)
-    logits = (regions + residual(regions)) @ examples.network.pretrained.query(vectors).T  # (photos, regions, nouns)
-    return contrastive(sharpness * logits.logsumexp(1), unrelated)
+    queries, shifts = examples.network.pretrained.query(vectors), residual(regions)
+    weights, change = attention.logits(regions, queries).softmax(1), attention.logits(shifts, queries)  # (n, regions)
+    variance = (weights * (change - (weights * change).sum(1, keepdim=True)) ** 2).sum(1)
+    return contrastive(sharpness * (regions + shifts).mean(1) @ queries.T, unrelated) + EVENNESS * variance.mean()
 
 
 def _train(

@@ -1,14 +1,14 @@
 import streamlit as st
 
-from eaan.figures.evidence import claims_html, overview_html
-from eaan.figures.findings import HOW_TO_READ, WHOSE_TITLES, findings, tally, untested
+from eaan.figures.findings import HOW_TO_READ, tally, untested
 from eaan.model.variants import VARIANTS
-from eaan.ui.common import evidence, files, url
+from eaan.ui.common import evidence, url
 from eaan.ui.common.text import literal, small
 from eaan.ui.common.workarounds import follow_links_in_app
+from eaan.ui.findings import tested
 from eaan.ui.shell import enter
 from eaan.workspace.registry import built_in
-from eaan.workspace.results import Results, list_results
+from eaan.workspace.results import list_results
 
 BADGES = {"supported": "green", "unclear": "gray", "refuted": "red"}
 BUILT_IN = "The built-in results"
@@ -19,20 +19,16 @@ own = {name: folder for name, folder in list_results().items() if name not in sh
 top, names = st.container(horizontal=True, vertical_alignment="bottom"), [BUILT_IN, *own]
 key = url.linked("evidence", names)
 chosen = top.selectbox("Tested on", names, key=key, width=230) if own else BUILT_IN
-folders = ({chosen: own[chosen]}, {}) if chosen in own else (shipped, built_in("studies"))
-found = findings(*folders, read=lambda file: files.fresh(Results.read, file))
+found, sections = tested({chosen: own[chosen]}, {}) if chosen in own else tested(shipped, built_in("studies"))
 counts = " ".join(f":{BADGES[verdict]}-badge[{count} {verdict}]" for verdict, count in tally(found).items())
 top.markdown(f"**A verdict for each claim and dataset:** {counts}" if found else "These results test no claim.")
 
-for whose, title in WHOSE_TITLES.items():
-    claims = [one for one in found if one.whose == whose]
-    if not claims:
-        continue
-    st.subheader(title, anchor=False)
-    st.html(overview_html(claims))
-    if claims[0] is found[0]:
+for section in sections:
+    st.subheader(section.title, anchor=False)
+    st.html(section.overview)
+    if section is sections[0]:
         small(HOW_TO_READ)
-    st.html(claims_html(claims))
+    st.html(section.claims)
 follow_links_in_app()
 
 if chosen in own and (others := untested(found)):

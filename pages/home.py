@@ -1,11 +1,12 @@
 import streamlit as st
 
-from eaan.figures.markup import picture_html
+from eaan.figures.markup import macro, picture_html
 from eaan.figures.panel import plain_picture
 from eaan.ui.common import pair_view
 from eaan.ui.common.card import run_card
 from eaan.ui.common.navigation import PAGES, page_file
 from eaan.ui.common.pair import choose_photo, show_credit
+from eaan.ui.common.workarounds import follow_links_in_app
 from eaan.ui.shell import enter
 
 view = enter()
@@ -28,8 +29,5 @@ with picture:
 
 run_card(view.run)
 
-links = st.grid(4, min_column_width=200, border=True)
-for page, (title, icon, purpose) in list(PAGES.items())[1:]:
-    with links.container(gap="xxsmall"):
-        st.page_link(page_file(page), label=f"**{title}**", icon=f":material/{icon}:")
-        st.caption(purpose)
+st.html(macro("page.html", "page_links")(list(PAGES.items())[1:]))
+follow_links_in_app()

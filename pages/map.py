@@ -3,7 +3,7 @@ from itertools import compress
 import streamlit as st
 
 from eaan.ui.common import url
-from eaan.ui.common.grid import embedded_or_offer
+from eaan.ui.common.gallery import embedded_or_offer
 from eaan.ui.common.workarounds import narrow_margins
 from eaan.ui.map.views import show_gap, show_map
 from eaan.ui.map.worst import show_worst

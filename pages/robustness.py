@@ -1,7 +1,7 @@
 import streamlit as st
 
 from eaan.ui.common import experiments, url
-from eaan.ui.common.grid import embedded_or_offer
+from eaan.ui.common.gallery import embedded_or_offer
 from eaan.ui.common.pair import has_caption, pair_bar
 from eaan.ui.robustness import tabs
 from eaan.ui.robustness.bench import live_bench

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from eaan.ui.common import pair_view
-from eaan.ui.common.grid import embedded_or_offer, labels_filter
+from eaan.ui.common.gallery import embedded_or_offer, labels_filter
 from eaan.ui.search.box import look_in, search_box
 from eaan.ui.search.results import find, show_answer, show_sample
 from eaan.ui.shell import enter

@@ -77,6 +77,7 @@ def copy(source: Path, target: Path, *patterns: str) -> None:
 def ship(source: Path, kind: registry.Kind, name: str, *patterns: str) -> None:
     shutil.rmtree(ASSETS / kind / name, ignore_errors=True)
     copy(source, ASSETS / kind / name, *patterns)
+    registry.shipped_in.cache_clear()
     registry.forget(kind, source)  # the app would list it twice
 
 

@@ -1,6 +1,7 @@
 """Claims: their verdicts on the shipped results and the user's, and where they lead."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -116,8 +117,8 @@ def test_every_claim_links_to_exactly_its_comparison(shipped):
     for one in (finding.evidence[0] for finding in shipped if finding.evidence[0].comparison.page != "evolution"):
         follow(app, one.comparison)
         if one.comparison.page == "robustness":
-            layout = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]
-            assert layout["yaxis"]["ticktext"] == [f"{one.bars[0].name}: {one.gap}"]
+            (chart,) = (html.proto.body for html in app.get("html") if 'class="gaps"' in html.proto.body)
+            assert re.findall('class="name"[^>]*>([^<]*)', chart) == [f"{one.bars[0].name}: {one.gap}"]
         else:
             table = app.dataframe[0].value
             assert (table.columns[1], table["Method"].tolist()) == (one.measure, [bar.name for bar in one.bars])

@@ -102,7 +102,7 @@ def test_classification_is_left_out_where_captions_name_the_class(small, quick, 
     photos = [replace(photo, captions=(f"{photo.captions[0]}, {photo.labels[0]}",)) for photo in small.photos]
     test_set = prepare_set(named := replace(small, photos=tuple(photos)), set())
     assert (test_set.classes, test_set.photo_classes) == ([], ["building", "wild animal"])
-    assert any("captions give the class away" in note for note in test_set.notes)
+    assert "captions give the class away" in test_set.notes["classification"]
     assert prepare_set(small, set()).classes == ["building", "wild animal"]
     assert [plan_study([data], quick).fitness for data in (named, small)] == ["recall", "map"]
     with pytest.raises(EaanError, match="give the class away"):  # before anything is trained

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from eaan.data.source import memo
 from eaan.encoders.downloads import HubFiles, fetch, list_repository
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
@@ -96,8 +97,7 @@ def local_revision(path: Path, names: Sequence[str]) -> str:
 
 
 def _digest_of(file: Path) -> str:
-    state = file.stat()
-    return _remembered_digest(file, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+    return _remembered_digest(file, *memo.stamp(file))
 
 
 @lru_cache(maxsize=64)

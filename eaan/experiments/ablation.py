@@ -294,7 +294,7 @@ def _why_no_classification(datasets: Sequence[Dataset]) -> str:
         return "No dataset has a test split with captions."
     if any(one.classes for one in test_sets):
         return ""
-    return " ".join(f"{one.name}: {note}" for one in test_sets for note in one.notes if "classification" in note)
+    return " ".join(f"{one.name}: {one.notes['classification']}" for one in test_sets)
 
 
 def noisy_data(

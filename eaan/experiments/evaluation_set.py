@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -29,6 +30,7 @@ ONE_LABEL = 0.9  # the share of labelled photos with just one label, from which 
 MAX_TAGS = 1000
 MAX_TEST = 5000  # retrieval compares every pair of them
 Measures = dict[str, np.ndarray]  # each gives its value, then its value on every bootstrap draw
+Topic = Literal["left out", "sample", "probes", "classification", "retrieval", "tags", "pointing", "near misses"]
 
 
 @dataclass
@@ -52,7 +54,7 @@ class EvaluationSet:
     left_out: int
     classes: list[str]  # for classifying pairs
     tags: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: dict[Topic, str] = field(default_factory=dict)
     noise: Noise | None = None
     near_misses: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # by test row: true, false
     halves: "EvaluationSet | None" = None  # where captions are tag lists: the set that tags are recommended on
@@ -111,7 +113,7 @@ class EvaluationSet:
     def add_near_misses(self, by_digest: dict[str, list[tuple[str, str]]]) -> None:
         self.near_misses = {row: by_digest[p.digest] for row, p in enumerate(self.test) if p.digest in by_digest}
         if self.near_misses:
-            self.notes.append(f"Near misses: {sum(map(len, self.near_misses.values()))} pairs of captions.")
+            self.notes["near misses"] = f"Near misses: {sum(map(len, self.near_misses.values()))} pairs of captions."
 
     def record(self) -> TestSet:
         return TestSet(
@@ -120,7 +122,7 @@ class EvaluationSet:
             photos=len(self.test),
             left_out=self.left_out,
             classes=self.classes or self.photo_classes,
-            notes=self.notes,
+            notes=list(self.notes.values()),
         )
 
 
@@ -162,18 +164,18 @@ def prepare_set(dataset: Dataset, trained_on: set[str], probe_photos: int | None
         dataset.name, dataset.fingerprint, train[:probe_photos], val, test[:MAX_TEST], left_out, []
     )
     if left_out:
-        test_set.notes.append(f"Left out {left_out} test photos that a run was trained on.")
+        test_set.notes["left out"] = f"Left out {left_out} test photos that a run was trained on."
     if len(test) > MAX_TEST:
-        test_set.notes.append(f"Scored on a fixed sample, {MAX_TEST:,} of {len(test):,} test photos.")
+        test_set.notes["sample"] = f"Scored on a fixed sample, {MAX_TEST:,} of {len(test):,} test photos."
     if len(test_set.train) < len(train):
-        test_set.notes.append(f"Probes learn from {len(test_set.train):,} of {len(train):,} training photos.")
+        test_set.notes["probes"] = f"Probes learn from {len(test_set.train):,} of {len(train):,} training photos."
     if why := _choose_classes(test_set, dataset.label_counts):
-        test_set.notes.append(f"No classification of pairs: {why}.")
+        test_set.notes["classification"] = f"No classification of pairs: {why}."
     if why := test_set.why_no_retrieval():
-        test_set.notes.append(f"No retrieval or matching: {why}.")
-    test_set.notes.append(_choose_tags(test_set))
+        test_set.notes["retrieval"] = f"No retrieval or matching: {why}."
+    test_set.notes["tags"] = _choose_tags(test_set)
     if not any(photo.phrases for photo in test_set.test):
-        test_set.notes.append("No pointing game: there are no boxes.")
+        test_set.notes["pointing"] = "No pointing game: there are no boxes."
     return test_set
 
 

@@ -22,7 +22,8 @@ from eaan.workspace.results import Provenance, Results, Score
 from eaan.workspace.runs import Run
 
 REPEATS = 3  # of the probe
-_NOT_MEASURED = ("tag", "pointing", "retrieval")
+_NOT_MEASURED = ("tags", "pointing", "retrieval")
+_GIVEN_AWAY = "The text gives the class away, so only the photo alone shows what the photo loses."
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
@@ -39,9 +40,8 @@ def robustness(
     for test_set in test_sets:
         if test_set.photo_classes and not test_set.classes:
             test_set.classes = test_set.photo_classes
-            test_set.notes = [note for note in test_set.notes if not note.startswith("No classification")]
-            test_set.notes.append("The text gives the class away, so only the photo alone shows what the photo loses.")
-        test_set.notes = [note for note in test_set.notes if not any(word in note for word in _NOT_MEASURED)]
+            test_set.notes["classification"] = _GIVEN_AWAY
+        test_set.notes = {topic: note for topic, note in test_set.notes.items() if topic not in _NOT_MEASURED}
         for done, (row, method) in enumerate(scored):
             progress("Scoring", done, len(scored))
             row.scores[test_set.name] = _curves(method(test_set), test_set, corruptions, progress)

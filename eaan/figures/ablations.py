@@ -1,6 +1,9 @@
 """Tables and charts of ablation results."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,14 +12,13 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from eaan.figures.glossary import limits_of, measure_meaning, terms_in
-from eaan.figures.style import BAD, GOOD, GREY, add_band, chart, colour, plain
+from eaan.figures.style import GREY, add_band, chart, colour, plain
 from eaan.workspace.measure_table import measure_of
 from eaan.workspace.method_table import METHODS, REFERENCES
 from eaan.workspace.results import Difference, Results, Row, Score
 
 _CENTRE = "pointing, centre"
 Scored = list[tuple[Row, Score]]
-VERDICT_COLOURS = {"better": GOOD, "worse": BAD}
 PAPER_RUNS = ("vta-wgan", "sm", "vta", "vta-gan", "as-published")  # Table IV, and its full model as printed
 INTERVAL_NOTE = (
     "Bars are 95% intervals of the paired difference, over test photos and, where a row has several, over seeds; "
@@ -35,6 +37,37 @@ class RowDifference(NamedTuple):
     difference: Difference
     verdict: str  # empty where neither way is better
     by_seed: list[float]  # empty unless the two share several seeds
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """Of its interval, or the difference itself where it has none."""
+        value, margin = self.difference.value, self.difference.margin
+        return (value - margin, value + margin) if margin > 0 else (value, value)
+
+    @property
+    def said(self) -> str:
+        return f"{with_margin(self.difference.value, self.difference.margin, '+')} {self.verdict}".strip()
+
+
+@dataclass(frozen=True)
+class GapChart:
+    """Each difference with its 95% interval around zero, and a tick for each seed."""
+
+    gaps: Sequence[RowDifference]
+    title: str
+
+    @cached_property
+    def ticks(self) -> list[float]:
+        """Round numbers that span zero and all that is drawn."""
+        drawn = [0, *(value for gap in self.gaps for value in (*gap.ends, *gap.by_seed) if math.isfinite(value))]
+        low, high = min(drawn), max(*drawn, min(drawn) + 0.1)
+        decade = 10 ** math.floor(math.log10((high - low) / 7))
+        step = next(size * decade for size in (1, 2, 5, 10) if high - low <= 7.001 * size * decade)
+        return [step * count for count in range(math.floor(low / step), math.ceil(high / step) + 1)]
+
+    def place(self, value: float) -> float:
+        """From 0 at the left to 1 at the right."""
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
 
 
 class GlanceLine(NamedTuple):
@@ -202,39 +235,9 @@ def glance(rows: Sequence[Row], reference: Row) -> Glance:
     return Glance(reference.name, [row.name for row in others], lines)
 
 
-def gaps_chart(gaps: Sequence[RowDifference], title: str) -> go.Figure:
-    """Each difference with its 95% interval around zero, and a tick for each seed."""
-    traces = []
-    for place, (_, difference, verdict, by_seed) in enumerate(gaps):
-        shade, said = VERDICT_COLOURS.get(verdict, GREY), with_margin(difference.value, difference.margin, "+")
-        traces.append(
-            go.Scatter(
-                x=[difference.value],
-                y=[place],
-                error_x={"array": [difference.margin], "thickness": 2, "width": 0},
-                marker={"size": 11, "color": shade},
-                mode="markers",
-                hovertemplate=f"{said} {verdict}<extra></extra>",
-            )
-        )
-        if by_seed:
-            tick = {"symbol": "line-ns-open", "size": 14, "color": shade}
-            traces.append(go.Scatter(x=by_seed, y=[place] * len(by_seed), mode="markers", marker=tick, hoverinfo="x"))
-    names = {"tickvals": list(range(len(gaps))), "ticktext": [plain(gap.name) for gap in gaps]}
-    zero = {"zeroline": True, "zerolinecolor": colour(0), "zerolinewidth": 2, "rangemode": "tozero"}
-    layout = {
-        "height": 80 + 34 * len(gaps),
-        "margin": dict.fromkeys("lrtb", 8),
-        "xaxis": {"title": plain(title), **zero},
-        "yaxis": {"range": [len(gaps) - 0.5, -0.5], "showgrid": False, "zeroline": False, **names},
-        "showlegend": False,
-    }
-    return go.Figure(traces, layout)
-
-
-def difference_chart(rows: Scored, measure: str, reference: int, dataset: str) -> go.Figure:
+def difference_chart(rows: Scored, measure: str, reference: int, dataset: str) -> GapChart:
     title = f"{choice_label(dataset, measure)}: difference from {rows[reference][0].name}"
-    return gaps_chart(list(gaps_to(rows, measure, reference).values()), title)
+    return GapChart(list(gaps_to(rows, measure, reference).values()), title)
 
 
 def sweep_chart(rows: Scored, measure: str, setting: str) -> go.Figure:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from eaan.figures import overlay, panel
+from eaan.figures import overlay, panel, style
 from eaan.figures.panel import MatchMeter, Picture, Piece
 from eaan.figures.style import faded
 
@@ -13,26 +13,26 @@ FIGURE_STYLE = "margin:0;font-size:.85rem;line-height:1.3;overflow-wrap:anywhere
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-TEMPLATES.globals.update(overlay=overlay, panel=panel, faded=faded)
+TEMPLATES.globals.update(overlay=overlay, panel=panel, faded=faded, style=style, figure_style=FIGURE_STYLE)
 TEMPLATES.filters["percent"] = "{:.1%}".format
 
 
-def _macro(name: str) -> Callable[..., str]:
-    return getattr(TEMPLATES.get_template("panel.html").module, name)
+def macro(template: str, name: str) -> Callable[..., str]:
+    return getattr(TEMPLATES.get_template(template).module, name)
 
 
 def picture_html(picture: Picture, tallest: int = 460) -> str:
     """It fills its column, but never the screen."""
-    return _macro("picture")(picture, tallest)
+    return macro("panel.html", "picture")(picture, tallest)
 
 
 def caption_html(pieces: Sequence[Piece]) -> str:
-    return _macro("caption")(pieces)
+    return macro("panel.html", "caption")(pieces)
 
 
 def score_html(score: MatchMeter, detailed: bool = True) -> str:
-    return _macro("score")(score, detailed)
+    return macro("panel.html", "score")(score, detailed)
 
 
 def legend_html() -> str:
-    return _macro("heat_legend")()
+    return macro("panel.html", "heat_legend")()

@@ -15,7 +15,7 @@ from eaan.explore.examples import Pair
 from eaan.explore.gallery import BUILT_IN, Embedded, find_vectors, open_embedded
 from eaan.figures import ablations, diagram, evolution, findings, glossary, importance, robustness
 from eaan.figures.cases import class_chart
-from eaan.figures.evidence import evidence_html, glance_html, network_html, overview_html
+from eaan.figures.evidence import evidence_html, gaps_html, glance_html, network_html, overview_html
 from eaan.figures.lineage import runs_by_digest, story_of
 from eaan.figures.maps import map_figure, map_points
 from eaan.figures.markup import TEMPLATES
@@ -171,8 +171,8 @@ def _ablations(name: str, results: Results) -> Iterator[Block]:
             note += f" Without a score: {'; '.join(unscored)}."
         reference = ablations.reference_of(rows)
         table = ablations.comparison_table(rows, measure, reference, dataset)
-        chart = ablations.difference_chart(rows, measure, reference, dataset) if len(rows) > 1 else None
-        yield Block(title, chart, table, f"{ablations.INTERVAL_NOTE} {note}", verdicts=ablations.findings(table))
+        gaps = gaps_html(ablations.difference_chart(rows, measure, reference, dataset)) if len(rows) > 1 else ""
+        yield Block(title, None, table, f"{ablations.INTERVAL_NOTE} {note}", gaps, ablations.findings(table))
         yield Block(f"All metrics: {title}", markup=glance_html(ablations.glance(members, rows[reference][0])))
     for test in results.test_sets:
         first = results.rows[0]
@@ -200,9 +200,10 @@ def _robustness(name: str, results: Results) -> Iterator[Block]:
             mean = next(iter(robustness.means_in(results, test.name, view).values()))
             yield Block(
                 f"Tested on corruptions: {given.lower()}, on {test.name} ({name})",
-                robustness.gap_chart(results, results.rows, test.name, mean),
+                None,
                 robustness.drop_table(results, results.rows, test.name, view),
                 f"{robustness.GAP_NOTE} {ablations.source_note(results, test.name, results.rows)}",
+                gaps_html(robustness.gap_chart(results, results.rows, test.name, mean)),
             )
             if not (corruptions := robustness.corruptions_in(results, test.name, view)):
                 continue

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from eaan.data.corruptions import CORRUPTIONS, SEEN, SEVERITIES
-from eaan.figures.ablations import gap_of, gaps_chart, scored, with_margin
+from eaan.figures.ablations import GapChart, gap_of, scored, with_margin
 from eaan.figures.style import GREY, add_band, chart, colour, plain
 from eaan.workspace.measure_table import MEANS, curve_key
 from eaan.workspace.results import Results, Row, Score
@@ -48,7 +48,7 @@ def _with_controls(results: Results, rows: Sequence[Row]) -> list[tuple[Row, Row
     return [(row, control) for row in rows if (control := results.control_of(row))]
 
 
-def gap_chart(results: Results, rows: Sequence[Row], dataset: str, key: str) -> go.Figure:
+def gap_chart(results: Results, rows: Sequence[Row], dataset: str, key: str) -> GapChart:
     """Each run less its control."""
     pairs, gaps = _with_controls(results, rows), []
     controls = {control.name for _, control in pairs}
@@ -57,7 +57,7 @@ def gap_chart(results: Results, rows: Sequence[Row], dataset: str, key: str) -> 
         name = row.name if len(controls) == 1 else f"{row.name} less {control.name}"
         gaps.append(gap._replace(name=f"{name}: {with_margin(gap.difference.value, gap.difference.margin, '+')}"))
     rival = controls.pop() if len(controls) == 1 else "the control"
-    return gaps_chart(gaps, f"{summary_title(results, dataset, key)}: difference from {rival}")
+    return GapChart(gaps, f"{summary_title(results, dataset, key)}: difference from {rival}")
 
 
 def _line(row: Row, index: int, legend: bool) -> dict[str, Any]:

@@ -19,10 +19,11 @@ EXAMPLES = 6
 
 def _ticked(kind: registry.Kind) -> dict[Path, bool]:
     """For each of the user's own folders, whether it goes in."""
+    shipped = registry.built_in(kind)
     return {
         folder: st.checkbox(literal(f"Your {registry.NOUNS[kind]} {name}"), True, key=f"report-{kind}-{name}")
         for name, folder in registry.listed(kind).items()
-        if not registry.is_built_in(folder)
+        if name not in shipped
     }
 
 

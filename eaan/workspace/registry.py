@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -148,7 +149,13 @@ def _winners(studies: dict[str, Path]) -> list[Path]:
 
 
 def built_in(kind: Kind) -> dict[str, Path]:
-    folders = sorted((ASSETS / kind).glob("*"), key=lambda folder: (folder.name != "default", folder.name))
+    return dict(shipped_in(ASSETS, kind))
+
+
+@cache
+def shipped_in(assets: Path, kind: Kind) -> dict[str, Path]:
+    """Looked up once, since a page asks dozens of times."""
+    folders = sorted((assets / kind).glob("*"), key=lambda folder: (folder.name != "default", folder.name))
     found = {folder.name: folder for folder in folders if holds(kind, folder)}
     if kind == "runs":
         found |= {f"{run.parents[1].name}-winner-{run.name}": run for run in _winners(built_in("studies"))}

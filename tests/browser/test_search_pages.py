@@ -58,6 +58,15 @@ def test_a_text_searches_alone_is_in_the_link_and_leaves_the_pair(visit):
     assert page.evaluate("history.length") == entries + 1
 
 
+def test_homes_links_change_page_without_a_reload(visit):
+    page = visit("/?run=vta-wgan")
+    page.evaluate("window.stayed = true")
+    page.get_by_role("link", name="Find photos by a text").click()
+    expect(page.locator("h1")).to_have_text("Search")
+    expect(page).to_have_url(re.compile(r"/search\?.*run=vta-wgan"))
+    assert page.evaluate("window.stayed")
+
+
 def test_a_photo_in_the_query_is_shown_and_a_link_says_what_it_lacks(visit):
     page = visit("/search?run=vta-wgan&by=Caption+only&example=Espresso")
     expect(page.locator(".hit").first).to_contain_text("coffee")

@@ -14,6 +14,8 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from rich.filesize import decimal
+
 from eaan.data.formats import recognise
 from eaan.data.origin import ORIGIN, Origin, unpacked_folder
 from eaan.data.photos import is_photo, suffix_of
@@ -21,7 +23,7 @@ from eaan.data.source import parquet
 from eaan.data.source.memo import stamp
 from eaan.data.source.walking import is_clutter, walk
 from eaan.errors import EaanError
-from eaan.files import claim, discard, list_as_ours, remove_listed, write_text
+from eaan.files import claim, discard, free_bytes, list_as_ours, remove_listed, write_text
 from eaan.manifest import Manifest
 
 MAX_UNPACKED_BYTES = 10 * 10**9
@@ -55,8 +57,9 @@ def new_folder(target: Path, size: int, kind: str) -> Iterator[Path]:
     shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
     try:
         staging.mkdir(parents=True)
-        if size > (free := shutil.disk_usage(staging).free):
-            raise EaanError(f"The files need {size / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free.")
+        free = free_bytes(staging)
+        if size > free:
+            raise EaanError(f"The files need {decimal(size)}, and the disk has {decimal(free)} free.")
         yield staging
         _publish(Manifest(staging, kind), Manifest(target, kind))
     except OSError as error:

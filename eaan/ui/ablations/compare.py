@@ -1,6 +1,7 @@
 """The Compare and Sweeps tabs of the Ablations page."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eaan.figures import ablations, diagram, glossary
-from eaan.figures.evidence import glance_html
+from eaan.figures.evidence import gaps_html, glance_html
 from eaan.figures.exports import to_csv, to_latex
 from eaan.files import digest
 from eaan.ui.common import url
@@ -60,12 +61,12 @@ def comparison(results: Results, top: DeltaGenerator) -> None:
     st.session_state["compared"] = Compared(name, dataset, measure, in_order)
 
     table = ablations.comparison_table(rows, measure, reference, dataset)
-    numbers = ablations.numbers_table(rows, measure, reference, dataset)
+    numbers = partial(ablations.numbers_table, rows, measure, reference, dataset)
     note = " ".join([ablations.provenance(results, dataset), *glossary.limits_of([row for row, _ in rows])])
     title = f"{EXPERIMENTS[experiment].title}: {ablations.choice_label(dataset, measure)}"
     _show_with_exports(title, slug(f"{title} {name}"), table, numbers, note)
     if len(rows) > 1:
-        show_chart(ablations.difference_chart(rows, measure, reference, dataset), "intervals")
+        st.html(gaps_html(ablations.difference_chart(rows, measure, reference, dataset)))
     if sentences := ablations.findings(table):
         st.markdown("  \n".join(map(literal, sentences)))
     small(f"{glossary.measure_meaning(measure)} {ablations.INTERVAL_NOTE}")
@@ -80,9 +81,11 @@ def comparison(results: Results, top: DeltaGenerator) -> None:
         show_network(variants, next((name for name in variants if name != "vta-wgan"), variants[0]))
 
 
-def _show_with_exports(title: str, file_name: str, table: pd.DataFrame, numbers: pd.DataFrame, note: str) -> None:
+def _show_with_exports(
+    title: str, file_name: str, table: pd.DataFrame, numbers: Callable[[], pd.DataFrame], note: str
+) -> None:
     exports: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "CSV": ("csv", lambda: to_csv(numbers)),
+        "CSV": ("csv", lambda: to_csv(numbers())),
         "LaTeX": ("tex", lambda: to_latex(table, f"Needs booktabs and tabularx. Margins are of 95% intervals. {note}")),
     }
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -9,8 +9,9 @@ from eaan.explore.gallery import Gallery
 from eaan.figures import panel
 from eaan.figures.markup import picture_html
 from eaan.ui.common import answers, models
-from eaan.ui.common.grid import embedded_or_offer, origin_note, photo_grid
+from eaan.ui.common.gallery import embedded_or_offer, origin_note
 from eaan.ui.common.pair_view import phrase_label
+from eaan.ui.common.photo_grid import photo_grid
 from eaan.ui.common.queries import query_of
 from eaan.ui.common.text import errors_shown
 from eaan.workspace.runs import Run

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from eaan.figures.markup import macro
 from eaan.figures.run_verdict import what_was_kept
 from eaan.model.variants import PUBLISHED_NOTE, VARIANTS, is_published
 from eaan.ui.common import files
-from eaan.ui.common.text import literal, small
+from eaan.ui.common.text import literal
 from eaan.workspace import registry
 from eaan.workspace.results import Results, Row, list_results
 from eaan.workspace.runs import Run
@@ -19,6 +20,12 @@ _FIGURES = {
     "match": "Beats a random caption",
     "near miss": "Beats a near miss",
 }
+
+
+class _Figure(NamedTuple):
+    title: str
+    percent: float
+    lines: list[str]
 
 
 class _Scored(NamedTuple):
@@ -60,34 +67,28 @@ def _about(run: Run) -> str:
     return " ".join([*sentences, *run.limits(), *config.terms])
 
 
-def _test_figures(scored: _Scored) -> None:
-    control, grid, used = scored.results.control_of(scored.row), st.grid(5, min_column_width=150), {}
+def _test_figures(scored: _Scored) -> tuple[list[_Figure], str]:
+    control, figures, used = scored.results.control_of(scored.row), [], {}
     for measure, title in _FIGURES.items():
-        if test := next((one for one in scored.results.test_sets if measure in scored.row.scores[one.name]), None):
+        test = next((one for one in scored.results.test_sets if measure in scored.row.scores[one.name]), None)
+        if test:
             score, used[test.name] = scored.row.scores[test.name][measure], test.photos
-            with grid.container(gap=None):
-                st.metric(title, f"{score.value:.1f}%")
-                small(f"± {score.margin:.1f} on {test.name}")
-                if control and (beside := control.scores[test.name].get(measure)):
-                    small(f"{control.name}: {beside.value:.1f}%")
+            lines = [f"± {score.margin:.1f} on {test.name}"]
+            if control and measure in control.scores[test.name]:
+                lines.append(f"{control.name}: {control.scores[test.name][measure].value:.1f}%")
+            figures.append(_Figure(title, score.value, lines))
     sizes = " and ".join(f"{photos:,} of {name}" for name, photos in used.items())
-    small(f"On test photos ({sizes}), with 95% intervals. From the results {scored.name}.")
+    return figures, f"On test photos ({sizes}), with 95% intervals. From the results {scored.name}."
 
 
-def _validation_figures(run: Run) -> None:
-    summary = run.summary
-    if shown := {title: summary.validation[name] for name, title in _FIGURES.items() if name in summary.validation}:
-        grid = st.grid(5, min_column_width=150)
-        for title, value in shown.items():
-            grid.metric(title, f"{value:.1f}%")
-        count = f"{summary.validation_photos:,} " if summary.validation_photos else ""
-        small(f"On {count}validation photos, which chose the weights.")
+def _validation_figures(run: Run) -> tuple[list[_Figure], str]:
+    scores, photos = run.summary.validation, run.summary.validation_photos
+    figures = [_Figure(title, scores[name], []) for name, title in _FIGURES.items() if name in scores]
+    return figures, f"On {f'{photos:,} ' if photos else ''}validation photos, which chose the weights."
 
 
 def run_card(run: Run) -> None:
+    scored = _evaluation(run)
+    figures, note = _test_figures(scored) if scored else _validation_figures(run)
     with st.card(literal(f"Run: {run.name}"), icon=":material/deployed_code:", height="content"):
-        small(_about(run))
-        if scored := _evaluation(run):
-            _test_figures(scored)
-        else:
-            _validation_figures(run)
+        st.html(macro("page.html", "run_card")(_about(run), figures, note))

@@ -26,7 +26,7 @@ from eaan.files import digest
 from eaan.training.selection import choose_photos
 from eaan.ui.common import files, jobs, starting, url
 from eaan.ui.common.evidence import show_table
-from eaan.ui.common.grid import watch_embedding
+from eaan.ui.common.gallery import watch_embedding
 from eaan.ui.common.navigation import page_file, use_button
 from eaan.ui.common.text import errors_shown, literal, small
 from eaan.workspace import registry

@@ -15,7 +15,7 @@ from eaan.figures.maps import colour_choices, colouring
 from eaan.figures.overlay import fitted, jpeg, jpeg_url
 from eaan.ui.common import files, url
 from eaan.ui.common.access import read_only
-from eaan.ui.common.grid import is_settled, labels_filter, offer_job, origin_note
+from eaan.ui.common.gallery import is_settled, labels_filter, offer_job, origin_note
 from eaan.ui.common.pair import pair_bar
 from eaan.ui.common.queries import nearest_to, star_on_map
 from eaan.ui.map.component import Scene, photo_map

@@ -12,7 +12,8 @@ from eaan.explore.gallery import Embedded, can_compare
 from eaan.explore.reading import quoted
 from eaan.figures.maps import photos_csv
 from eaan.ui.common import models, url
-from eaan.ui.common.grid import is_settled, labels_filter, offer_job, origin_note, photo_grid
+from eaan.ui.common.gallery import is_settled, labels_filter, offer_job, origin_note
+from eaan.ui.common.photo_grid import photo_grid
 
 PAGE = 8
 CAPTIONS, LABELS = "Captions", "Labels"

@@ -16,8 +16,8 @@ from eaan.figures.word_gates import gates_html
 from eaan.metrics.retrieval import unit
 from eaan.model.variants import gates_words
 from eaan.ui.common import answers
-from eaan.ui.common.grid import photo_grid
 from eaan.ui.common.pair import show_credit
+from eaan.ui.common.photo_grid import photo_grid
 from eaan.ui.common.queries import query_of
 from eaan.ui.common.text import errors_shown
 from eaan.workspace.runs import Run

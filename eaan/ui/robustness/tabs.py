@@ -4,9 +4,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eaan.figures import robustness as charts
+from eaan.figures.evidence import gaps_html
 from eaan.figures.findings import UPPER_BOUND
 from eaan.ui.common import url
-from eaan.ui.common.evidence import choose_results, show_chart, show_source, show_table
+from eaan.ui.common.evidence import choose_results, show_source, show_table
 from eaan.ui.common.text import small
 from eaan.workspace.measure_table import VIEWS
 from eaan.workspace.method_table import EXPERIMENTS
@@ -36,7 +37,7 @@ def gaps() -> None:
     under = top.selectbox("Under", list(means), key=url.linked("under", list(means)), width=190)
     runs = {EVERY_RUN: results.rows} | {row.name: [row] for row in results.rows if row.control_id}
     shown = top.selectbox("Runs", list(runs), key=url.linked("gap-of", list(runs)), width=130)
-    show_chart(charts.gap_chart(results, runs[shown], dataset, means[under]), "gap-chart")
+    st.html(gaps_html(charts.gap_chart(results, runs[shown], dataset, means[under])))
     small(charts.GAP_NOTE)
     if any(row.scores[dataset][means[under]].unpaired_error for row in results.rows):
         small(UPPER_BOUND)

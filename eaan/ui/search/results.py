@@ -15,7 +15,8 @@ from eaan.explore.ranking import Question, Ranking
 from eaan.explore.searching import Answer
 from eaan.figures.overlay import jpeg, overlay
 from eaan.ui.common import files, models
-from eaan.ui.common.grid import origin_note, photo_grid
+from eaan.ui.common.gallery import origin_note
+from eaan.ui.common.photo_grid import photo_grid
 from eaan.ui.common.text import literal
 from eaan.ui.search.box import Search, ask, find_similar
 from eaan.workspace.runs import Run
@@ -37,6 +38,16 @@ def show_sample(gallery: Gallery, allowed: np.ndarray, count: int) -> None:
 
 
 def find(embedded: Embedded, search: Search, allowed: np.ndarray, count: int) -> Answer:
+    """The session remembers its last answer, for reruns that leave the question as it is."""
+    question = embedded, search, np.packbits(allowed).tobytes(), count
+    asked, answer = st.session_state.get("last-search", (None, None))
+    if asked != question:
+        answer = _search(embedded, search, allowed, count)
+        st.session_state["last-search"] = question, answer
+    return answer
+
+
+def _search(embedded: Embedded, search: Search, allowed: np.ndarray, count: int) -> Answer:
     """A gallery's own photo has stored vectors, and without words needs no model."""
     in_captions = search.in_captions and bool(embedded.captioned.any()) and not (search.text and search.has_photo)
     photo: Image.Image | Query | None = search.photo
@@ -75,7 +86,7 @@ def show_answer(embedded: Embedded, search: Search, answer: Answer, overlays: bo
     grid(close, key="hit")
     if close and others:
         st.subheader("Not close", anchor=False)
-    grid(others, key="hit", faded=True)
+    grid(others, key="far", faded=True)
     st.caption(f"{ranking.scale} {_closeness_note(ranking)} {origin_note(gallery)}")
     if answer.uncaptioned:
         st.subheader("Without a caption", anchor=False)

@@ -1,26 +1,17 @@
-"""A gallery on a page: its photos as a grid, or what must be done before they can be shown."""
+"""A gallery on a page: its vectors, or what must be done before they can be shown."""
 
-from collections.abc import Callable, Mapping, Sequence
-from html import escape
 from pathlib import Path
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from eaan.errors import EaanError
 from eaan.explore.changes import Changes
 from eaan.explore.embedding import forecast
 from eaan.explore.gallery import BUILT_IN, GALLERY, Embedded, Gallery, NeedsEmbedding, own_folder, runs_with_vectors
-from eaan.figures.markup import FIGURE_STYLE
-from eaan.figures.overlay import jpeg_url
 from eaan.ui.common import files, jobs, url
 from eaan.ui.common.access import read_only
-from eaan.ui.common.pair import open_in_attention
-from eaan.ui.common.text import literal, show_error, without_paths
+from eaan.ui.common.text import literal, show_error
 from eaan.workspace.runs import Run
 
-_IMAGE = "width:100%;aspect-ratio:4/3;object-fit:contain;border-radius:.5rem;background:#8881;margin-bottom:.3rem"
-_THREE_LINES = "display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:3;overflow:hidden"
 _PROVISIONAL = "Provisional layout: principal components, which separate the photos less well than UMAP's will."
 
 
@@ -121,51 +112,3 @@ def labels_filter(gallery: Gallery) -> list[str]:
 
 def origin_note(gallery: Gallery) -> str:
     return "Captions and labels are model-labelled." if gallery.name == BUILT_IN else ""
-
-
-def photo_grid(
-    gallery: Gallery,
-    hits: Sequence[tuple[int, float | None]],
-    picture: Callable[[int], bytes] | None = None,
-    more: Callable[[int], None] | None = None,
-    smallest: int = 170,
-    key: str = "",
-    faded: bool = False,
-    note: Callable[[int], str] | None = None,
-    titles: Mapping[int, str] | None = None,
-) -> None:
-    """`picture` draws a row in place of its plain photo, `titles` replace the captions, and `note` adds a line.
-
-    With a `key`, each photo has a button that opens it in Attention, and with `more` one that searches by it.
-    """
-    grid = st.grid(min_column_width=smallest)
-    style = f"{_IMAGE};opacity:.55" if faded else _IMAGE
-    for row, score in hits:
-        record = gallery.table.iloc[row]
-        cell = grid.container(gap="xxsmall", height="stretch", vertical_alignment="distribute")
-        try:
-            source = jpeg_url(picture(row)) if picture else files.thumbnail_url(gallery, row)
-            image = f'<img alt="" src="{source}" style="{style}">'
-        except EaanError as error:
-            image = f"<p>{escape(without_paths(str(error)))}</p>"
-        title = titles[row] if titles else record["caption"]
-        caption = ("" if score is None else f"<b>{score:.3f}</b> ") + escape(title[:200] or record["id"])
-        noted = f'<div class="note" style="font-weight:600">{escape(note(row))}</div>' if note else ""
-        cell.html(
-            f'<figure class="hit" data-row="{row}" style="{FIGURE_STYLE}">{image}<figcaption dir="auto">'
-            f'<div style="{_THREE_LINES}">{caption}</div>{noted}'
-            f'<div style="font-size:.7rem;opacity:.6">{escape(record["credit"])}</div></figcaption></figure>'
-        )
-        if key:
-            bar = cell.container(horizontal=True, gap="xsmall")
-            _actions(bar, gallery, row, title, f"{key}-{gallery.info.version}-{row}", more)
-
-
-def _actions(
-    bar: DeltaGenerator, gallery: Gallery, row: int, caption: str, key: str, more: Callable[[int], None] | None
-) -> None:
-    if bar.button("Attention", f"open-{key}", type="tertiary", icon=":material/visibility:", size="small"):
-        open_in_attention(gallery, row, caption)
-    if more:
-        icon = ":material/image_search:"
-        bar.button("Similar", f"more-{key}", on_click=more, args=(row,), type="tertiary", icon=icon, size="small")

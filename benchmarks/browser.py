@@ -1,7 +1,6 @@
 """The app in Chromium, against the smallest apps that Streamlit can serve."""
 
 import statistics
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,13 +39,21 @@ CLICK = """element => new Promise(resolve => {
     }).observe(app, {attributes: true, childList: true, characterData: true, subtree: true});
     element.click();
 })"""
+# From a click until something is painted, in the page or in a component's shadow tree.
+UNTIL = """(element, selector) => new Promise(resolve => {
+    const started = performance.now(), inner = () => [...document.querySelectorAll('.stBidiComponent *')];
+    const poll = () => [document, ...inner().map(host => host.shadowRoot)].some(root => root?.querySelector(selector))
+        ? setTimeout(() => resolve((performance.now() - started) / 1000)) : requestAnimationFrame(poll);
+    element.click();
+    requestAnimationFrame(poll);
+})"""
 # From the release of the next lasso until a page of its photos is painted.
 TIME_LASSO = """map => { window.lassoTime = new Promise(resolve => map.addEventListener('pointerup', event => {
     const poll = () => map.querySelectorAll('.hit img').length == 9
         ? setTimeout(() => resolve((performance.now() - event.timeStamp) / 1000)) : requestAnimationFrame(poll);
     requestAnimationFrame(poll);
 }, {once: true})) }"""
-MAP_VIEWS = {"Photos against captions": f"{MAP_DRAWN} .bar", "Captions that fit worst": ".hit >> nth=7"}
+MAP_VIEWS = {"Photos against captions": f"{MAP_DRAWN} .bar", "Captions that fit worst": ".photo-grid .hit"}
 
 
 def _script(text: str) -> Path:
@@ -62,10 +69,7 @@ def _click(page: Page, target: Locator) -> float:
 
 def _until(page: Page, target: Locator, selector: str) -> float:
     """From a click until something shows."""
-    started = time.perf_counter()
-    target.evaluate("element => element.click()")
-    page.wait_for_selector(selector, timeout=180_000)
-    took = time.perf_counter() - started
+    took = target.evaluate(UNTIL, selector)
     settle(page)
     return took
 

@@ -12,7 +12,7 @@ from eaan.figures.findings import findings, untested
 from eaan.workspace import registry
 from eaan.workspace.measure_table import OTHER_UNSEEN, WRONG_CAPTION
 from eaan.workspace.results import RESULTS, Difference, Results, Score
-from tests.opening import open_page
+from tests.opening import open_page, small_table
 from tests.test_findings import PHOTOS, WOBBLE, row
 
 ATTENTION, INPUTS = "Training with attention helps classification", "The joint vector beats its inputs"
@@ -120,7 +120,7 @@ def test_every_claim_links_to_exactly_its_comparison(shipped):
             (chart,) = (html.proto.body for html in app.get("html") if 'class="gaps"' in html.proto.body)
             assert re.findall('class="name"[^>]*>([^<]*)', chart) == [f"{one.bars[0].name}: {one.gap}"]
         else:
-            table = app.dataframe[0].value
+            table = small_table(app)
             assert (table.columns[1], table["Method"].tolist()) == (one.measure, [bar.name for bar in one.bars])
             assert table["Difference"].tolist() == [one.gap, ""]
 

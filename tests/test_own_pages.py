@@ -23,7 +23,7 @@ from eaan.ui.train import training
 from eaan.workspace import jobs, registry, studies
 from eaan.workspace.datasets import list_datasets
 from eaan.workspace.results import RESULTS, Results
-from tests.opening import open_page
+from tests.opening import open_page, small_table
 
 PHOTOS = sorted((ASSETS / "gallery" / "images").iterdir())[:8]
 
@@ -224,9 +224,9 @@ def test_switching_results_keeps_every_row():
         results.rows = [row.model_copy(update={"id": f"run:{one}"}) for one in names]
         results.write(registry.folder_for("results", name) / RESULTS)
     app = open_page("ablations", results="one")
-    assert app.dataframe[0].value["Method"].tolist() == ["a", "control"]
+    assert small_table(app)["Method"].tolist() == ["a", "control"]
     app.selectbox(key="results").select("two").run()
-    assert app.dataframe[0].value["Method"].tolist() == ["b", "c", "control"]
+    assert small_table(app)["Method"].tolist() == ["b", "c", "control"]
 
 
 # The job is the real command, with a small COCO on loopback in place of the real one, and the small run.

@@ -10,7 +10,7 @@ from eaan.ui.common.access import is_direct
 from eaan.ui.common.navigation import PAGES
 from eaan.workspace import registry
 from eaan.workspace.results import RESULTS, Results
-from tests.opening import open_page
+from tests.opening import open_page, small_table
 
 LOCAL = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}
 
@@ -39,7 +39,7 @@ def test_every_experiment_has_a_table_with_verdicts():
     assert len(experiments) >= 8
     for experiment in experiments:
         app.selectbox(key="experiment").select(experiment).run()
-        assert "reference" in app.dataframe[0].value.iloc[:, -1].tolist()
+        assert "reference" in small_table(app).iloc[:, -1].tolist()
     assert "eaan ablate" in open_page("ablations", methods=True).code[0].value
 
 
@@ -50,7 +50,7 @@ def test_the_choice_of_rows_survives_a_change_of_tab_and_is_in_the_link():
         app.session_state["tab"] = tab
         warnings = [one.value for one in app.run().warning]
         assert ["keep no examples" in one for one in warnings] == [True] * (tab == "Examples")
-    assert app.dataframe[0].value["Method"].tolist() == ["VTA", "DSPN"]
+    assert small_table(app)["Method"].tolist() == ["VTA", "DSPN"]
     assert any('"rows": "VTA,DSPN"' in one.proto.body for one in app.get("html"))
 
 

@@ -13,7 +13,7 @@ from eaan.figures.evidence import gaps_html, glance_html
 from eaan.figures.exports import to_csv, to_latex
 from eaan.files import digest
 from eaan.ui.common import url
-from eaan.ui.common.evidence import choose_measure, show_chart, show_network, show_source, show_table
+from eaan.ui.common.evidence import choose_measure, show_chart, show_network, show_small_table, show_source, show_table
 from eaan.ui.common.text import literal, small
 from eaan.workspace.method_table import EXPERIMENTS
 from eaan.workspace.names import slug
@@ -92,7 +92,7 @@ def _show_with_exports(
         st.markdown(f"**{literal(title)}**", width="stretch")
         for label, (suffix, make) in exports.items():
             st.download_button(label, make, f"{file_name}.{suffix}", on_click="ignore", icon=":material/download:")
-    show_table(table)
+    show_small_table(table)
 
 
 def sweeps(results: Results, top: DeltaGenerator) -> None:

@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from eaan.figures import ablations, diagram, glossary
 from eaan.figures.evidence import network_html
+from eaan.figures.markup import macro
 from eaan.model.variants import PUBLISHED_NOTE, VARIANTS
 from eaan.ui.common import files, url
 from eaan.ui.common.text import small
@@ -15,6 +16,11 @@ from eaan.workspace.results import Results, Row
 
 def show_table(table: pd.DataFrame) -> None:
     st.dataframe(table, hide_index=True, height="content" if len(table) < 25 else 500)
+
+
+def show_small_table(table: pd.DataFrame) -> None:
+    """A few rows of text, which need no sorting. Streamlit's grid would be the slowest thing on the page."""
+    st.html(macro("page.html", "table")(table))
 
 
 def show_chart(figure: go.Figure, key: str) -> None:

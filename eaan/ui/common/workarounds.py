@@ -64,7 +64,7 @@ _HOLD = """<style>
 .held .modebar-container, .stElementContainer:has(.steadying) { display: none; }
 </style><span class="steadying"></span><script>
 window.steadying ??= new MutationObserver(() => {
-  for (const box of document.querySelectorAll('[class*="st-key-steady-"]')) {
+  for (const box of document.querySelectorAll('[class*="st-key-steady-"]:has(.steadying)')) {
     const chart = box.querySelector(".plot-container:not(.held):has(.main-svg)");
     if (!chart?.offsetParent) {  // a new one is hidden until it has been measured
       if (box.picture && !box.picture.isConnected) box.append(box.picture);
@@ -135,11 +135,12 @@ def download_button(label: str, make: Callable[[], bytes | str], file_name: str,
             _run_once(_SAVE, {"name": file_name, "mime": mime, "data": data})
 
 
-def steady_chart(figure: "go.Figure", key: str) -> None:
-    """A chart that changes while it is watched. Streamlit blanks it to draw it again, so the old picture is held."""
+def steady_chart(figure: "go.Figure", key: str, running: bool) -> None:
+    """A chart that changes while its job runs. Streamlit blanks it to draw it again, so the old picture is held."""
     with st.container(key=f"steady-{key}", height=figure.layout.height + 2, border=False):
         st.plotly_chart(figure, key=key)
-        st.html(_HOLD, unsafe_allow_javascript=True)
+        if running:
+            st.html(_HOLD, unsafe_allow_javascript=True)
 
 
 def compact_uploader() -> None:

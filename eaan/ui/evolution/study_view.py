@@ -1,10 +1,12 @@
 """Pieces of the Evolution page."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from eaan.figures import evolution as charts
@@ -40,16 +42,16 @@ def show_study(folder: Path, running: bool) -> None:
         "View", VIEWS, default="Fitness", required=True, key="study-view", label_visibility="collapsed"
     )
     if view == "What mattered":
-        _what_mattered(study, shown)
+        _what_mattered(study, shown, running)
     else:
-        _chart(view, study, shown, best)
+        _chart(view, study, shown, best, running)
     if view in ("What mattered", "Genes"):
         evidence.show_table(charts.genes_table(study, best))
     if running and view == "Fitness":
         histories = sorted((folder / "trials").glob(f"*/{HISTORY}"), key=_changed)
         history = read_history(histories[-1].parent) if histories else []
         st.caption("Loss of the individual in training")
-        steady_chart(history_chart({"": history}, ["loss"], 200), key="individual-loss")
+        steady_chart(history_chart({"": history}, ["loss"], 200), "individual-loss", running)
     small(_about(study))
 
 
@@ -66,19 +68,27 @@ def _about(study: Study) -> str:
     return " ".join([*sentences, f"Command: {study.made_by.command}"])
 
 
+def _as_json(individuals: Sequence[Individual]) -> tuple[str, ...]:
+    """What is slow to make is keyed by its content, since a running study is drawn again each second."""
+    return tuple(one.model_dump_json() for one in individuals)
+
+
 @lru_cache(maxsize=32)
 def _importances(study: str, scored: tuple[str, ...]) -> Importances:
-    """Keyed by their content, since a running study is drawn again each second."""
     return importances(Study.model_validate_json(study), list(map(Individual.model_validate_json, scored)))
 
 
-def _what_mattered(study: Study, shown: list[Individual]) -> None:
-    scored = tuple(one.model_dump_json() for one in studies.distinct_scored(shown))
-    found = _importances(study.model_dump_json(), scored)
+@lru_cache(maxsize=8)
+def _fitness_chart(study: str, shown: tuple[str, ...]) -> go.Figure:
+    return charts.fitness_chart(Study.model_validate_json(study), list(map(Individual.model_validate_json, shown)))
+
+
+def _what_mattered(study: Study, shown: list[Individual], running: bool) -> None:
+    found = _importances(study.model_dump_json(), _as_json(studies.distinct_scored(shown)))
     st.markdown(literal(importance_text(found)))
     with st.container():
         if found.genes:
-            steady_chart(importance_chart(found), key="importance")
+            steady_chart(importance_chart(found), "importance", running)
             st.caption(IMPORTANCE_NOTE)
 
 
@@ -116,15 +126,15 @@ def _offer_winner(folder: Path, study: Study, best: Individual | None) -> None:
     small(about)
 
 
-def _chart(view: str, study: Study, shown: list[Individual], best: Individual | None) -> None:
+def _chart(view: str, study: Study, shown: list[Individual], best: Individual | None, running: bool) -> None:
     if view == "Fitness":
-        steady_chart(charts.fitness_chart(study, shown), key="fitness")
+        steady_chart(_fitness_chart(study.model_dump_json(), _as_json(shown)), "fitness", running)
     elif view == "Genes":
-        steady_chart(charts.genes_chart(study, shown), key="genes")
+        steady_chart(charts.genes_chart(study, shown), "genes", running)
     elif view == "Parallel coordinates":
-        steady_chart(charts.parallel_chart(study, shown), key="parallel")
+        steady_chart(charts.parallel_chart(study, shown), "parallel", running)
     elif view == "Lineage":
-        steady_chart(charts.lineage_chart(study, shown, best.id if best else None), key="lineage")
+        steady_chart(charts.lineage_chart(study, shown, best.id if best else None), "lineage", running)
         st.caption("The best individual's ancestors are picked out.")
     else:
         evidence.show_table(
@@ -140,5 +150,5 @@ def show_comparison(folder: Path) -> None:
         st.subheader("Does evolution help?", anchor=False)
         for sentence in charts.comparison_verdicts(comparison):
             st.markdown(literal(sentence))
-        evidence.show_table(charts.comparison_table(comparison))
+        evidence.show_small_table(charts.comparison_table(comparison))
         small(charts.comparison_note(comparison))

@@ -117,7 +117,7 @@ def show_curves(folder: Path, others: dict[str, Path]) -> None:
     def draw(folder: Path, running: bool) -> None:
         histories = {name: files.fresh(read_history, run, run / HISTORY) for name, run in runs.items()}
         if series := charts.series_of(curve, histories):
-            steady_chart(charts.history_chart(histories, series), "history")
+            steady_chart(charts.history_chart(histories, series), "history", running)
         else:
             small("Nothing has been recorded for this curve yet." if running else "This curve was not recorded.")
         if others:

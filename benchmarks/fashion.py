@@ -15,7 +15,7 @@ from scipy import ndimage
 import eaan
 from benchmarks import adapted_outlines
 from benchmarks.adapting import report
-from eaan.data.dataset import Photo
+from eaan.data.dataset import Photo, Split
 from eaan.data.photos import load_photo
 from eaan.data.reading import read_dataset
 
@@ -42,7 +42,7 @@ def silhouette(photo: Photo) -> adapted_outlines.Target:
     return adapted_outlines.Target(pixels, photo.labels[0], mask)
 
 
-def main(source: Path, out: Annotated[Path, typer.Option()], split: str = "test") -> None:
+def main(source: Path, out: Annotated[Path, typer.Option()], split: Split = "test") -> None:
     write_folders(source, out / "photos")
     data = read_dataset(out / "photos")
     run, photos = eaan.train(data, out / "run", start="default"), data.split(split)

@@ -18,7 +18,7 @@ from eaan.encoders.loading import text_encoder
 from eaan.errors import EaanError
 from eaan.explanation import Explanation, PhraseMap
 from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
-from eaan.model.live import LiveNetwork
+from eaan.model.live import LiveNetwork, View
 from eaan.model.placeholders import Placeholders
 from eaan.prefetch import prefetched
 from eaan.workspace.runs import Run
@@ -132,12 +132,14 @@ class Model(LiveNetwork):
 
     def outlined(self, photo: Image.Image, found: Explanation) -> Explanation:
         """With an outline for each phrase that may be in the photo."""
-        photo.load()  # which no two threads may do
+        if not any(phrase.needs_outline for phrase in found.phrases):
+            return found
+        trace = partial(self.with_outline, photo, whole=self.view_of(photo))  # loads it, which no two threads may do
         with ThreadPoolExecutor(2) as pool:  # one phrase is filtered while the next is encoded
-            return replace(found, phrases=list(pool.map(partial(self.with_outline, photo), found.phrases)))
+            return replace(found, phrases=list(pool.map(trace, found.phrases)))
 
-    def with_outline(self, photo: Image.Image, phrase: PhraseMap) -> PhraseMap:
-        return replace(phrase, outline=self.outline(photo, phrase.text)) if phrase.needs_outline else phrase
+    def with_outline(self, photo: Image.Image, phrase: PhraseMap, whole: View | None = None) -> PhraseMap:
+        return replace(phrase, outline=self.outline(photo, phrase.text, whole)) if phrase.needs_outline else phrase
 
     @torch.no_grad()
     def name_place(self, image: ImageLike, x: float, y: float, count: int = 3) -> list[str]:

@@ -114,7 +114,7 @@ def test_phrases_are_outlined_together_as_they_are_alone_and_on_one_blas_thread(
 
     model, file, during = eaan.load(), IMAGES / "two-giraffes.webp", set()
     before = blas_threads()
-    monkeypatch.setattr("eaan.model.live.evened", counted)
+    monkeypatch.setattr("eaan.outlines.regions.evened", counted)
     with Image.open(file) as photo:
         phrases = model.outlined(photo, model.explain(file, "The left giraffe and the right giraffe")).phrases
         assert (len(phrases), during, blas_threads()) == (2, {1}, before)

@@ -25,6 +25,7 @@ from eaan.files import locked
 from eaan.home import ASSETS
 
 LEAST_POOLED, LEAST_TOKENS = 0.995, 0.985  # cosines with float32: the least of the pooled vectors, the tokens' mean
+LARGE_TOWER = 50_000_000  # weights; a smaller one gains too little from rounding by token
 LARGE_TABLE = 50_000_000  # numbers
 GALLERY = ASSETS / "gallery" / "images"
 TRIAL_PHOTOS = ("horse-snowy-mountains.webp", "espresso.webp", "bridge-at-night.webp")
@@ -56,7 +57,7 @@ def _candidates(spec: EncoderSpec, tower: Tower) -> list[Arithmetic]:
     native: Arithmetic = "bfloat16" if has_bfloat16(CPU) else "float32"
     if linear <= convolutional:
         return [native]
-    return ["int8 by token", "int8", native] if spec.photo and has_vnni() else ["int8", native]
+    return ["int8 by token", "int8", native] if spec.photo and linear > LARGE_TOWER and has_vnni() else ["int8", native]
 
 
 class _Int8Table(nn.Module):

@@ -73,7 +73,7 @@ def _test_set_for(datasets: Sequence[Dataset], fitness: str) -> EvaluationSet | 
         with suppress(EaanError):  # it has no test photos
             test_set = prepare_set(data, set())
             if test_set.classes if fitness.endswith("map") else not test_set.why_no_retrieval():
-                return replace(test_set, notes=[])
+                return replace(test_set, notes={})
     return None
 
 

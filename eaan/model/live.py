@@ -1,7 +1,7 @@
 """A network with its frozen encoders, applied to photos and texts as they come. `applying.py` is for cached ones."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,13 @@ from eaan.encoders.live import encode_photos, encode_texts
 from eaan.encoders.loading import prepare
 from eaan.encoders.spec import Encoders
 from eaan.model.network import Network
+
+
+class View(NamedTuple):
+    """A photo, or a crop of one."""
+
+    features: Any  # the network's own
+    appearance: np.ndarray  # (regions, e) from the first photo encoder
 
 
 class LiveNetwork:
@@ -48,26 +55,39 @@ class LiveNetwork:
         with device_lock():
             return self.network.text_alone(features).cpu().numpy()
 
-    def outline(self, photo: Image.Image, phrase: str) -> np.ndarray:
-        """The pixels of what the phrase names, whether or not it is found. See `trace_outline`."""
+    @torch.no_grad()
+    def outline(self, photo: Image.Image, phrase: str, whole: View | None = None) -> np.ndarray:
+        """The pixels of what the phrase names, whether or not it is found. See `trace_outline`.
+
+        Several phrases can share `whole`, the photo's `view_of`.
+        """
         from eaan.outlines.sides import one_side  # these bring SciPy, which a search need not wait for
         from eaan.outlines.tracing import trace_outline
 
         thing, side = split_side(phrase)
-        mask = trace_outline(photo, lambda view: self._region_logits(view, thing))
+        text = self._text_features([thing])
+
+        def look(part: Image.Image) -> np.ndarray:
+            return self._region_logits(whole if whole and part is photo else self.view_of(part), text)
+
+        mask = trace_outline(photo, look)
         return one_side(mask, side) if side else mask
 
     @torch.no_grad()
-    def _region_logits(self, photo: Image.Image, text: str) -> np.ndarray:
-        """The logarithm of the text's attention, evened out by the first photo encoder's features."""
+    def view_of(self, photo: Image.Image) -> View:
+        inputs = self._photo_inputs([photo])
+        tokens = next(iter(inputs.values())).on_grid(self.encoders.grid).tokens[0].numpy()
+        with device_lock():
+            return View(self.network.encode_photos(self._on_device(inputs)), tokens)
+
+    def _region_logits(self, view: View, text: Any) -> np.ndarray:
+        """The logarithm of the text's attention, evened out among regions that look alike."""
         from eaan.outlines.regions import evened
 
-        inputs, texts = self._photo_inputs([photo]), self._text_features([text])
         with device_lock():
-            regions = self.network.attention(self.network.encode_photos(self._on_device(inputs)), texts).regions.cpu()
-        tokens = next(iter(inputs.values())).on_grid(self.encoders.grid).tokens[0]
+            regions = self.network.attention(view.features, text).regions.cpu()
         with one_blas_thread():
-            return evened(np.log(self._on_grid(regions)[0].clip(1e-30)), tokens.numpy())
+            return evened(np.log(self._on_grid(regions)[0].clip(1e-30)), view.appearance)
 
     def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()

@@ -104,11 +104,6 @@ def has_bfloat16(device: torch.device) -> bool:
     return is_native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # which heeds ONEDNN_MAX_CPU_ISA
 
 
-def has_vnni() -> bool:
-    """Whether the processor multiplies 8-bit integers in AVX-512, and may use that."""
-    return torch.cpu._is_vnni_supported() and "ONEDNN_MAX_CPU_ISA" not in os.environ
-
-
 def autocast(device: torch.device | str) -> torch.autocast:
     device = torch.device(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))

@@ -63,7 +63,7 @@ class Model(LiveNetwork):
         decoded = prefetched(photos or (), photo_of, _BATCH, threads=1 if has_open_images else 4)
         for first in range(0, len(vectors), _BATCH):
             rows = slice(first, first + _BATCH)
-            photo_features = self._photo_features(next(decoded)) if photos else None
+            photo_features = self._photo_features(next(decoded), alone=not texts) if photos else None
             text_features = self._text_features(texts[rows]) if texts else None
             with device_lock():
                 vectors[rows] = self.network.embed(photo_features, text_features, gate=doubt).cpu().numpy()

@@ -63,6 +63,8 @@ def test_the_public_names(model):
     cosines = unit(model.embed(captions=["a dog", "a horse"])) @ unit(model.embed(images=[DOG, HORSE])).T
     assert cosines.argmax(1).tolist() == [0, 1]
     assert model.embed(images=[]).shape == (0, 256)
+    beside_a_caption = model.embed_pairs([Image.open(HORSE).convert("RGB")], ["a horse"])["photo"]
+    np.testing.assert_allclose(model.embed([HORSE]), beside_a_caption, atol=1e-3)
 
 
 def test_a_photo_on_its_side_is_explained_upright(model):

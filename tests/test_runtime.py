@@ -3,13 +3,11 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 from PIL import Image
 from torch.nn import functional as F
 
-from eaan.device import has_vnni
 from eaan.encoders import conversions, converter, loading, runtime
 from eaan.encoders.building import build_tower
 from eaan.encoders.catalogue import BUILT_IN, resolve_anchor
@@ -89,34 +87,15 @@ def test_a_processor_limited_to_avx2_has_its_own_conversion_and_runs_it(monkeypa
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     script = """
 import sys, pathlib, numpy, torch
-from eaan.device import CPU, has_bfloat16, has_vnni
+from eaan.device import CPU, has_bfloat16
 from eaan.encoders import catalogue, conversions, runtime
 from openvino import Model, opset13 as op
 spec, file, given = catalogue.BUILT_IN["dinov2"], pathlib.Path(sys.argv[1]), op.parameter([1, 64])
 product = op.matmul(given, numpy.ones((64, 64), numpy.float32), False, True)
 runtime.save_compiled(Model([product, op.relu(product)], [given]), file, "int8")
 pooled, _ = runtime.in_openvino(spec, file, "int8")(torch.ones(1, 64))
-print(has_bfloat16(CPU), has_vnni(), pooled.mean().item(), conversions.folder_of(spec).name)
+print(has_bfloat16(CPU), pooled.mean().item(), conversions.folder_of(spec).name)
 """
     *found, folder = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True).split()
-    assert found == ["False", "False", "64.0"]
+    assert found == ["False", "64.0"]
     assert folder != conversions.folder_of(BUILT_IN["dinov2"]).name
-
-
-def test_rounding_by_token_survives_a_huge_token_and_a_channel_that_calibration_left_idle():
-    from openvino import Core, Model
-    from openvino import opset13 as op
-
-    from eaan.encoders.quantisation import quantise_by_token
-
-    random = np.random.default_rng(0)
-    weight = random.normal(size=(32, 256)).astype(np.float32)
-    *examples, tokens = random.normal(size=(4, 1, 50, 256)).astype(np.float32)
-    for example in examples:
-        example[..., :160] *= 1e-4
-    tokens[0, 0, 200] = 2000
-    given = op.parameter([1, 50, 256])
-    model = quantise_by_token(Model([op.matmul(given, weight, False, True)], [given]), examples)
-    found = Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})([tokens])[0]
-    cosines = F.cosine_similarity(torch.from_numpy(found), torch.from_numpy(tokens @ weight.T), dim=2)
-    assert (0.998 if has_vnni() else 0.98) < cosines.min() < 1 - 1e-5  # without VNNI, sums of products can saturate

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eaan.data.photos import load_photo
-from eaan.device import CPU, has_bfloat16, has_vnni
+from eaan.device import CPU, has_bfloat16
 from eaan.encoders.base import Encoded, Tower
 from eaan.encoders.building import build_encoder, build_tower
 from eaan.encoders.conversions import MODEL, RECORD, Conversion, stored_conversion
@@ -25,11 +25,8 @@ from eaan.files import locked
 from eaan.home import ASSETS
 
 LEAST_POOLED, LEAST_TOKENS = 0.995, 0.985  # cosines with float32: the least of the pooled vectors, the tokens' mean
-LARGE_TOWER = 50_000_000  # weights; a smaller one gains too little from rounding by token
 LARGE_TABLE = 50_000_000  # numbers
-GALLERY = ASSETS / "gallery" / "images"
 TRIAL_PHOTOS = ("horse-snowy-mountains.webp", "espresso.webp", "bridge-at-night.webp")
-CALIBRATION_PHOTOS = 6  # other ones, spread over the gallery
 TRIAL_TEXTS = (["a dog", "Two people walk along a beach at sunset, near a red boat."], ["夜の橋", "nikon d850", "x"])
 
 
@@ -37,7 +34,7 @@ def _trial(encoder: PhotoEncoder | TransformerEncoder) -> list[Encoded]:
     """The batches of text differ in size and length, which a traced graph might have taken for fixed."""
     if isinstance(encoder, TransformerEncoder):
         return [encoder(texts) for texts in TRIAL_TEXTS]
-    return [encoder([encoder.prepare(load_photo(GALLERY / name)) for name in TRIAL_PHOTOS])]
+    return [encoder([encoder.prepare(load_photo(ASSETS / "gallery" / "images" / name)) for name in TRIAL_PHOTOS])]
 
 
 def _is_close(found: Encoded, expected: Encoded) -> bool:
@@ -47,7 +44,7 @@ def _is_close(found: Encoded, expected: Encoded) -> bool:
 
 
 def _candidates(spec: EncoderSpec, tower: Tower) -> list[Arithmetic]:
-    """Fastest first. Both kinds of 8-bit arithmetic are for linear layers, so a CNN would gain nothing."""
+    """OpenVINO's 8-bit arithmetic without calibration is for linear layers, so a CNN would gain nothing."""
     if is_sentence_encoder(spec):
         return ["float32"]
     linear, convolutional = (
@@ -55,9 +52,7 @@ def _candidates(spec: EncoderSpec, tower: Tower) -> list[Arithmetic]:
         for kind in (nn.Linear, nn.Conv2d)
     )
     native: Arithmetic = "bfloat16" if has_bfloat16(CPU) else "float32"
-    if linear <= convolutional:
-        return [native]
-    return ["int8 by token", "int8", native] if spec.photo and linear > LARGE_TOWER and has_vnni() else ["int8", native]
+    return ["int8", native] if linear > convolutional else [native]
 
 
 class _Int8Table(nn.Module):
@@ -90,22 +85,9 @@ def _graph(spec: EncoderSpec, tower: Tower, example: Batch) -> Any:
     return convert_model(tower, example_input=example, input=[[count, *tensor.shape[1:]] for tensor in example])
 
 
-def _quantised(spec: EncoderSpec, graph: Any, arithmetic: Arithmetic) -> Any:
-    if arithmetic == "int8":
-        from nncf import compress_weights
-
-        return compress_weights(graph)
-    if arithmetic == "int8 by token":
-        from eaan.encoders.quantisation import quantise_by_token
-
-        others = sorted(file for file in GALLERY.iterdir() if file.name not in TRIAL_PHOTOS)
-        encoder = PhotoEncoder(spec, Runtime(lambda _: [], 1, 0))
-        photos = [encoder.prepare(load_photo(file)) for file in others[:: len(others) // CALIBRATION_PHOTOS + 1]]
-        return quantise_by_token(graph, [encoder.normalised([photo.squashed]).numpy() for photo in photos])
-    return graph
-
-
 def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
+    from nncf import compress_weights
+
     calls: list[Batch] = []
 
     def recorded(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
@@ -116,7 +98,9 @@ def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
     if not is_sentence_encoder(spec):
         _shrink_tables(tower)
     for arithmetic in _candidates(spec, tower):
-        save_compiled(_quantised(spec, _graph(spec, tower, calls[0]), arithmetic), folder / MODEL, arithmetic)
+        graph = _graph(spec, tower, calls[0])
+        save_compiled(compress_weights(graph) if arithmetic == "int8" else graph, folder / MODEL, arithmetic)
+        del graph
         found = _trial(build_encoder(spec, location_of(spec), in_openvino(spec, folder / MODEL, arithmetic)))
         if all(map(_is_close, found, expected)):
             return Conversion(arithmetic=arithmetic)

@@ -43,16 +43,17 @@ class PhotoEncoder:
         return width * left / across, height * top / down, width * (left + side) / across, height * (top + side) / down
 
     def __call__(self, photos: Sequence[Pixels]) -> Encoded:
-        pooled, regions = self.runtime(self.normalised([photo.squashed for photo in photos]))
+        pooled, regions = self.runtime(self._normalised([photo.squashed for photo in photos]))
         crops = {row: photo.cropped for row, photo in enumerate(photos) if photo.cropped}
         if crops:
-            pooled[list(crops)] = self.runtime(self.normalised(list(crops.values())))[0]
+            pooled[list(crops)] = self.runtime(self._normalised(list(crops.values())))[0]
         grid = math.isqrt(regions.shape[1])
         if grid * grid != regions.shape[1]:
             raise ValueError(f"its {regions.shape[1]} regions form no square grid")
         return Encoded(pooled, regions, torch.ones(regions.shape[:2], dtype=torch.bool), grid)
 
-    def normalised(self, photos: Sequence[bytes]) -> Tensor:
+    def _normalised(self, photos: Sequence[bytes]) -> Tensor:
         side, mean, deviation = self.preprocessing.side, self.preprocessing.mean, self.preprocessing.deviation
         pixels = torch.frombuffer(bytearray().join(photos), dtype=torch.uint8).view(-1, side, side, 3)
-        return ((pixels / 255 - torch.tensor(mean)) / torch.tensor(deviation)).permute(0, 3, 1, 2)
+        planes = pixels.permute(0, 3, 1, 2).contiguous().float()  # in place from here, and a channel at a time
+        return planes.div_(255).sub_(torch.tensor(mean)[:, None, None]).div_(torch.tensor(deviation)[:, None, None])

@@ -16,14 +16,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eaan.device import CPU, best_device, device_lock, has_bfloat16, has_vnni
+from eaan.device import CPU, best_device, device_lock, has_bfloat16
 from eaan.encoders.base import Tower
 from eaan.encoders.spec import EncoderSpec
 from eaan.errors import EaanError
 
 Precision = Literal["float32", "bfloat16"]
-Arithmetic = Literal["int8 by token", "int8", "bfloat16", "float32"]
-ACTIVATION_GROUP = 64  # activations that share one scale in "int8", which rounds them as the model runs
+Arithmetic = Literal["int8", "bfloat16", "float32"]
+ACTIVATION_GROUP = 64  # activations that share one scale, when they are rounded to 8 bits as the model runs
 BATCH = 128
 MANY = 12  # batches, from which each core takes its own, as that is faster than sharing each
 MOST_STREAMS = 8
@@ -95,7 +95,7 @@ def processor() -> list[object]:
     from openvino import Core
 
     named = [Core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU), has_vnni()]
+    return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU)]
 
 
 def _options(arithmetic: Arithmetic, streams: int = 1) -> dict[str, object]:

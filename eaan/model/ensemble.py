@@ -46,16 +46,22 @@ class Ensemble(TrainableNetwork[EnsembleFeatures]):
         self.register_buffer("learned_norm", torch.ones(()))
         self.register_buffer("learned_share", torch.zeros(()))
 
-    def encode_photos(self, inputs: Inputs) -> EnsembleFeatures:
+    def encode_for_photo_alone(self, inputs: Inputs) -> EnsembleFeatures:
         grid = max(photos.grid for photos in inputs.values())
         inputs = {role: photos.on_grid(grid) for role, photos in inputs.items()}
         learned, pretrained = self.learned.encode_photos(inputs), self.pretrained.encode_photos(inputs)
-        regions = self._shared_by_affinity(pretrained.tokens, learned.tokens)
+        nothing = pretrained.pooled[:, :0]
+        return EnsembleFeatures(learned, pretrained, nothing, nothing, nothing)
+
+    def encode_photos(self, inputs: Inputs) -> EnsembleFeatures:
+        photos = self.encode_for_photo_alone(inputs)
+        regions = self._shared_by_affinity(photos.pretrained.tokens, photos.learned.tokens)
 
         words = self.pretrained.query(self.pretrained.vocabulary)
         logits = (regions @ words.T.to(regions.dtype)).float()  # (n, regions, words)
         concepts = F.normalize(attention.presence(logits.mT).softmax(1) @ words).float()
-        return EnsembleFeatures(learned, replace(pretrained, tokens=regions), concepts, logits.amax(2), concepts[:, :0])
+        pretrained = replace(photos.pretrained, tokens=regions)
+        return replace(photos, pretrained=pretrained, concepts=concepts, rivals=logits.amax(2))
 
     def _shared_by_affinity(self, regions: Tensor, appearance: Tensor) -> Tensor:
         """Each of the anchor's regions, averaged among those that the EAAN's photo encoder finds alike."""

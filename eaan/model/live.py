@@ -35,7 +35,7 @@ class LiveNetwork:
         With an empty caption, the text's vector is zero, the joint one is the photo's, and the match is NaN.
         """
         rows = [row for row, caption in enumerate(captions) if caption]
-        features = self._photo_features(photos)
+        features = self._photo_features(photos, alone=not rows)
         texts = self._text_features([captions[row] for row in rows]) if rows else None
         with device_lock():
             alone = self.network.photo_alone(features).cpu().numpy()
@@ -98,11 +98,12 @@ class LiveNetwork:
             self._is_prepared = True
         return {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
 
-    def _photo_features(self, photos: Sequence[Image.Image]) -> Any:
-        """The network's own, on its device."""
+    def _photo_features(self, photos: Sequence[Image.Image], alone: bool = False) -> Any:
+        """The network's own, on its device. Those that meet no text need less."""
         inputs = self._photo_inputs(photos)
+        encode = self.network.encode_for_photo_alone if alone else self.network.encode_photos
         with device_lock():
-            return self.network.encode_photos(self._on_device(inputs))
+            return encode(self._on_device(inputs))
 
     def _text_features(self, texts: Sequence[str]) -> Any:
         inputs = {role: encode_texts(spec, texts) for role, spec in self.encoders.text.items()}

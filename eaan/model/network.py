@@ -45,6 +45,10 @@ class Network(nn.Module, ABC, Generic[Own]):
     @abstractmethod
     def encode_photos(self, inputs: Inputs) -> Own: ...
 
+    def encode_for_photo_alone(self, inputs: Inputs) -> Own:
+        """At least what `photo_alone` reads."""
+        return self.encode_photos(inputs)
+
     @abstractmethod
     def encode_texts(self, inputs: Inputs) -> Own: ...
 

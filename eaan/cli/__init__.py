@@ -75,8 +75,8 @@ def _options(
 
 
 def main() -> None:
-    # The libraries make a million lasting objects. Searching them for cycles takes a fifth of a short command.
-    gc.set_threshold(100_000)
+    # The libraries make many lasting objects, and searching them for cycles would take a fifth of a short command.
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would use a code page that has no σ

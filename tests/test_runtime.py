@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -31,7 +32,7 @@ def encoded(spec, rows=slice(None)):
     "spec", [BUILT_IN["dinov2"], BUILT_IN["minilm"], *resolve_anchor("siglip2")], ids=lambda s: s.kind
 )
 def test_the_defaults_encoders_are_converted_and_a_vector_does_not_depend_on_its_batch(spec):
-    assert loading.runtime_name(spec).startswith("OpenVINO")
+    assert loading.runtime_name(spec) == "OpenVINO"
     both, alone = encoded(spec), encoded(spec, slice(1))
     torch.testing.assert_close(both.pooled[:1], alone.pooled, atol=1e-5, rtol=0)
 
@@ -52,7 +53,7 @@ def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_d
     converted = encoded(BUILT_IN["dinov2"])
     monkeypatch.setenv("EAAN_PRECISION", "float32")
     exact = encoded(BUILT_IN["dinov2"])
-    assert loading.runtime_name(BUILT_IN["dinov2"]) == "PyTorch, float32"
+    assert loading.runtime_name(BUILT_IN["dinov2"]) == "PyTorch"
     assert 0.99 < F.cosine_similarity(converted.tokens, exact.tokens, dim=2).mean() < 1 - 1e-6
 
 
@@ -66,7 +67,7 @@ def test_a_model_whose_conversion_is_off_stays_in_pytorch(tmp_path, monkeypatch)
     monkeypatch.setattr(converter, "LEAST_TOKENS", 1.1)
     converter.main([photo.model_dump_json(), str(conversions.folder_of(photo))])
     assert "differ too much" in conversions.conversion_of(photo).why_not
-    assert loading.runtime_name(photo).startswith("PyTorch")
+    assert loading.runtime_name(photo) == "PyTorch"
     assert list(conversions.folder_of(photo).glob("model.*")) == []
 
 
@@ -83,19 +84,54 @@ print(len(loading._loaded), "transformers" in sys.modules, Telemetry().consent)
     assert done.stdout.split() == ["2", "False", "False"]
 
 
-def test_a_processor_limited_to_avx2_has_its_own_conversion_and_runs_it(monkeypatch, tmp_path):
+def test_a_processor_limited_to_avx2_has_its_own_conversion_whose_sums_do_not_saturate(monkeypatch, tmp_path):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     script = """
-import sys, pathlib, numpy, torch
+import sys, pathlib, torch
 from eaan.device import CPU, has_bfloat16
 from eaan.encoders import catalogue, conversions, runtime
+from eaan.encoders.quantisation import quantise
 from openvino import Model, opset13 as op
-spec, file, given = catalogue.BUILT_IN["dinov2"], pathlib.Path(sys.argv[1]), op.parameter([1, 64])
-product = op.matmul(given, numpy.ones((64, 64), numpy.float32), False, True)
-runtime.save_compiled(Model([product, op.relu(product)], [given]), file, "int8")
-pooled, _ = runtime.in_openvino(spec, file, "int8")(torch.ones(1, 64))
-print(has_bfloat16(CPU), pooled.mean().item(), conversions.folder_of(spec).name)
+spec, file, given = catalogue.BUILT_IN["dinov2"], pathlib.Path(sys.argv[1]), op.parameter([1, 256])
+weight = torch.randn(8, 256, generator=torch.manual_seed(0))
+product = op.matmul(given, weight.numpy(), False, True)
+quantise(graph := Model([product, op.relu(product)], [given]))
+runtime.save_compiled(graph, file, "int8")
+found, _ = runtime.in_openvino(spec, file, "int8")(weight)
+print(has_bfloat16(CPU), (found - weight @ weight.T).abs().max().item(), conversions.folder_of(spec).name)
 """
-    *found, folder = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True).split()
-    assert found == ["False", "64.0"]
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
+    has_bfloat16, error, folder = printed.split()
+    assert has_bfloat16 == "False"
+    assert float(error) < 1.5  # of sums up to 256
     assert folder != conversions.folder_of(BUILT_IN["dinov2"]).name
+
+
+@pytest.mark.parametrize("length", [50, -1], ids=["fixed", "any length"])
+def test_8_bits_keep_every_token_beside_a_huge_token_and_a_huge_channel(length):
+    from openvino import Core, Model
+    from openvino import opset13 as op
+
+    from eaan.encoders.quantisation import quantise
+
+    random = np.random.default_rng(0)
+    weight, tokens = random.normal(size=(32, 256)).astype(np.float32), random.normal(size=(1, 50, 256))
+    tokens[0, 0] *= 1000
+    tokens[..., 7], weight[:, 7] = 30, 0
+    given = op.parameter([1, length, 256])
+    quantise(graph := Model([op.matmul(op.gelu(given, "tanh"), weight, False, True)], [given]))
+    tokens = torch.from_numpy(tokens).float()
+    found = Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(tokens.numpy())[0]
+    expected = F.gelu(tokens, approximate="tanh") @ torch.from_numpy(weight).T
+    errors = (torch.from_numpy(found) - expected).norm(dim=2) / expected.norm(dim=2)
+    assert 0.002 < errors.max() < 0.06
+
+
+@pytest.mark.parametrize("resample", list(Image.Resampling))
+@pytest.mark.parametrize("size", [(1000, 750), (100, 60), (1, 900)])
+def test_a_photo_is_resized_as_pillow_does_it(resample, size):
+    spec, photo = BUILT_IN["siglip2"], PHOTOS[0].resize(size)
+    spec = spec.model_copy(update={"photo": spec.photo.model_copy(update={"resample": int(resample)})})
+    found = PhotoEncoder(spec, runtime.Runtime(None, 1, 0)).prepare(photo).squashed
+    expected = np.asarray(photo.resize((224, 224), resample), int)
+    np.testing.assert_allclose(np.frombuffer(found, np.uint8), expected.ravel(), atol=2)

@@ -16,7 +16,7 @@ from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
 from eaan.files import Stored, digest
 
-RECIPE = 2  # raise this when a conversion would come out differently
+RECIPE = 3  # raise this when a conversion would come out differently
 RECORD, MODEL = "conversion.json", "model.blob"
 LEAST_BYTES = 20_000_000  # a smaller model is done in PyTorch before a conversion would have started
 

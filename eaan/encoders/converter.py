@@ -3,6 +3,7 @@
 Each gets the coarsest arithmetic in which its pooled vectors and its regions stay close to PyTorch's in float32.
 """
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eaan.data.photos import load_photo
-from eaan.device import CPU, has_bfloat16
 from eaan.encoders.base import Encoded, Tower
 from eaan.encoders.building import build_encoder, build_tower
 from eaan.encoders.conversions import MODEL, RECORD, Conversion, stored_conversion
 from eaan.encoders.photo import PhotoEncoder
-from eaan.encoders.runtime import Arithmetic, Batch, Runtime, in_openvino, is_sentence_encoder, save_compiled
+from eaan.encoders.runtime import (
+    Arithmetic,
+    Batch,
+    Runtime,
+    cpu_batch,
+    fastest_precision,
+    in_openvino,
+    is_sentence_encoder,
+    save_compiled,
+)
 from eaan.encoders.sources import location_of
 from eaan.encoders.spec import EncoderSpec
 from eaan.encoders.text import TransformerEncoder
@@ -25,7 +34,8 @@ from eaan.files import locked
 from eaan.home import ASSETS
 
 LEAST_POOLED, LEAST_TOKENS = 0.995, 0.985  # cosines with float32: the least of the pooled vectors, the tokens' mean
-LARGE_TABLE = 50_000_000  # numbers
+LARGE_TABLE = 10_000_000  # numbers
+TABLE_GROUP = 64  # numbers in one of its rows that share a scale
 TRIAL_PHOTOS = ("horse-snowy-mountains.webp", "espresso.webp", "bridge-at-night.webp")
 TRIAL_TEXTS = (["a dog", "Two people walk along a beach at sunset, near a red boat."], ["夜の橋", "nikon d850", "x"])
 
@@ -44,30 +54,29 @@ def _is_close(found: Encoded, expected: Encoded) -> bool:
 
 
 def _candidates(spec: EncoderSpec, tower: Tower) -> list[Arithmetic]:
-    """OpenVINO's 8-bit arithmetic without calibration is for linear layers, so a CNN would gain nothing."""
+    """8-bit arithmetic is for linear layers, so a CNN would gain nothing."""
     if is_sentence_encoder(spec):
         return ["float32"]
     linear, convolutional = (
         sum(layer.weight.numel() for layer in tower.modules() if isinstance(layer, kind))
         for kind in (nn.Linear, nn.Conv2d)
     )
-    native: Arithmetic = "bfloat16" if has_bfloat16(CPU) else "float32"
-    return ["int8", native] if linear > convolutional else [native]
+    return ["int8", fastest_precision()] if linear > convolutional else [fastest_precision()]
 
 
 class _Int8Table(nn.Module):
-    """A table of tokens in 8 bits, rounded a few rows at a time. NNCF would take several copies of the whole."""
+    """A table of tokens in 8 bits, rounded a few rows at a time, so that the whole is never copied."""
 
     def __init__(self, table: nn.Embedding) -> None:
         super().__init__()
-        scales = torch.cat(
-            [rows.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127 for rows in table.weight.split(4096)]
-        )
-        chunks = zip(table.weight.split(4096), scales.split(4096), strict=True)
-        self.rows, self.scales = torch.cat([(rows / scale).round().to(torch.int8) for rows, scale in chunks]), scales
+        chunks = table.weight.unflatten(1, (-1, math.gcd(table.embedding_dim, TABLE_GROUP))).split(4096)
+        scales = [rows.abs().amax(2, keepdim=True).clamp(min=1e-12) / 127 for rows in chunks]
+        rounded = [(rows / scale).round().to(torch.int8) for rows, scale in zip(chunks, scales, strict=True)]
+        self.rows, self.scales = torch.cat(rounded).flatten(1), torch.cat(scales).flatten(1)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return F.embedding(ids, self.rows).float() * F.embedding(ids, self.scales)
+        groups = F.embedding(ids, self.rows).float().unflatten(-1, (self.scales.shape[1], -1))
+        return (groups * F.embedding(ids, self.scales)[..., None]).flatten(-2)
 
 
 def _shrink_tables(tower: Tower) -> None:
@@ -76,17 +85,17 @@ def _shrink_tables(tower: Tower) -> None:
             tower.set_submodule(name, _Int8Table(layer))
 
 
-def _graph(spec: EncoderSpec, tower: Tower, example: Batch) -> Any:
+def _graph(spec: EncoderSpec, tower: Tower, example: Batch, arithmetic: Arithmetic) -> Any:
     from openvino import convert_model
 
     if is_sentence_encoder(spec) or (spec.text and spec.family == "clip"):  # these are not padded to one length
         return convert_model(tower, example_input=example, input=[[-1, -1]] * len(example))
-    count = 1 if spec.photo else -1
+    count = 1 if cpu_batch(arithmetic, spec) == 1 else -1
     return convert_model(tower, example_input=example, input=[[count, *tensor.shape[1:]] for tensor in example])
 
 
 def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
-    from nncf import compress_weights
+    from eaan.encoders.quantisation import quantise  # it imports OpenVINO, which must wait for `runtime`'s settings
 
     calls: list[Batch] = []
 
@@ -98,8 +107,10 @@ def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
     if not is_sentence_encoder(spec):
         _shrink_tables(tower)
     for arithmetic in _candidates(spec, tower):
-        graph = _graph(spec, tower, calls[0])
-        save_compiled(compress_weights(graph) if arithmetic == "int8" else graph, folder / MODEL, arithmetic)
+        graph = _graph(spec, tower, calls[0], arithmetic)
+        if arithmetic == "int8":
+            quantise(graph)
+        save_compiled(graph, folder / MODEL, arithmetic)
         del graph
         found = _trial(build_encoder(spec, location_of(spec), in_openvino(spec, folder / MODEL, arithmetic)))
         if all(map(_is_close, found, expected)):

@@ -31,13 +31,12 @@ def prepare(specs: Iterable[EncoderSpec], progress: Progress = quiet) -> None:
 
 
 def runtime_name(spec: EncoderSpec) -> str:
-    arithmetic = conversions.conversion_of(spec).arithmetic
-    return f"OpenVINO, {arithmetic}" if arithmetic else f"PyTorch, {torch_precision(spec)}"
+    return "OpenVINO" if conversions.conversion_of(spec).arithmetic else "PyTorch"
 
 
 def features_key(spec: EncoderSpec) -> str:
     """What an encoder's features depend on, on this machine."""
-    return f"{spec.key} {runtime_name(spec)}"
+    return f"{spec.key} {runtime_name(spec)}, {conversions.conversion_of(spec).arithmetic or torch_precision(spec)}"
 
 
 def photo_encoder(spec: EncoderSpec) -> PhotoEncoder:

@@ -4,13 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 
 from eaan.encoders.base import Encoded
 from eaan.encoders.runtime import Runtime
 from eaan.encoders.spec import EncoderSpec
+
+_TORCH_FILTERS: dict[int, str] = {Image.Resampling.BILINEAR: "bilinear", Image.Resampling.BICUBIC: "bicubic"}
 
 
 class Pixels(NamedTuple):
@@ -18,6 +22,16 @@ class Pixels(NamedTuple):
 
     squashed: bytes
     cropped: bytes | None  # where the model's own preprocessing would show it something else
+
+
+def _resized(photo: Image.Image, size: tuple[int, int], resample: int) -> bytes:
+    """For the usual filters, torch gives Pillow's pixels, give or take a level, in half its time."""
+    if resample not in _TORCH_FILTERS:
+        return photo.resize(size, resample).tobytes()
+    planes = torch.from_numpy(np.array(photo))[None].permute(0, 3, 1, 2)
+    return (
+        F.interpolate(planes, size, mode=_TORCH_FILTERS[resample], antialias=True)[0].permute(1, 2, 0).numpy().tobytes()
+    )
 
 
 class PhotoEncoder:
@@ -28,7 +42,7 @@ class PhotoEncoder:
 
     def prepare(self, photo: Image.Image) -> Pixels:
         size, resample = (self.preprocessing.side,) * 2, self.preprocessing.resample
-        squashed = photo.resize(size, resample).tobytes()
+        squashed = _resized(photo, size, resample)
         box = self._crop_box(*photo.size)
         return Pixels(squashed, None if box == (0, 0, *photo.size) else photo.resize(size, resample, box).tobytes())
 

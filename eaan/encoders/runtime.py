@@ -23,13 +23,12 @@ from eaan.errors import EaanError
 
 Precision = Literal["float32", "bfloat16"]
 Arithmetic = Literal["int8", "bfloat16", "float32"]
-ACTIVATION_GROUP = 64  # activations that share one scale, when they are rounded to 8 bits as the model runs
 BATCH = 128
 MANY = 12  # batches, from which each core takes its own, as that is faster than sharing each
 MOST_STREAMS = 8
 Batch = tuple[Tensor, ...]  # a tower's inputs
 
-os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO or NNCF reports to Intel
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO reports to Intel
 if "ONEDNN_MAX_CPU_ISA" in os.environ:  # OpenVINO fails to compile unless its own limit is the same
     os.environ.setdefault("OV_CPU_MAX_ISA", os.environ["ONEDNN_MAX_CPU_ISA"])
 
@@ -69,7 +68,7 @@ class Runtime:
         return torch.cat(pooled), torch.cat(tokens)
 
 
-def _cpu_batch(arithmetic: Arithmetic, spec: EncoderSpec) -> int:
+def cpu_batch(arithmetic: Arithmetic, spec: EncoderSpec) -> int:
     """Coarse arithmetic rounds differently in each size of batch, and a vector must not depend on that."""
     return BATCH if arithmetic == "float32" and spec.modality == "text" else 1
 
@@ -83,7 +82,7 @@ def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
         pooled, tokens = tower(*(tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in moved))
         return pooled.cpu().float(), tokens.cpu().float()
 
-    batch = _cpu_batch(precision, spec) if device.type == "cpu" else BATCH
+    batch = cpu_batch(precision, spec) if device.type == "cpu" else BATCH
     return Runtime(
         lambda batches: list(map(compute, batches)), batch, sum(weight.nbytes for weight in tower.parameters())
     )
@@ -98,10 +97,15 @@ def processor() -> list[object]:
     return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU)]
 
 
+def fastest_precision() -> Precision:
+    """On this CPU. What lies between a model's 8-bit layers runs in it too."""
+    return "bfloat16" if has_bfloat16(CPU) else "float32"
+
+
 def _options(arithmetic: Arithmetic, streams: int = 1) -> dict[str, object]:
+    precision = fastest_precision() if arithmetic == "int8" else arithmetic
     return {
-        "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == "bfloat16" else "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": str(ACTIVATION_GROUP if arithmetic == "int8" else 0),
+        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
         "NUM_STREAMS": str(streams),
         "ENABLE_CPU_PINNING": False,  # or two processes would pin themselves to the same cores
@@ -142,4 +146,4 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
         outputs = (request.results for request in requests)
         return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 
-    return Runtime(compute, _cpu_batch(arithmetic, spec), file.stat().st_size)
+    return Runtime(compute, cpu_batch(arithmetic, spec), file.stat().st_size)

@@ -32,7 +32,7 @@ def _load(run: Run) -> "Model":
 
     model = Model(run)
     model.explain(Image.new("RGB", (32, 32)), "a photo")  # loads the encoders
-    runtimes = " and ".join(dict.fromkeys(runtime_name(spec).partition(",")[0] for spec in run.config.encoders))
+    runtimes = " and ".join(dict.fromkeys(map(runtime_name, run.config.encoders)))
     _devices[run.digest] = _Device(f"{device_title()} ({runtimes})", device_warning())
     return model
 

@@ -15,6 +15,7 @@ from scipy import stats
 from eaan.data.dataset import Photo
 from eaan.data.photos import load_photo
 from eaan.inference import Model
+from eaan.outlines.tracing import at_size
 from eaan.workspace.runs import Run, find_run
 
 SIDE, STROKE = 256, 16
@@ -70,7 +71,7 @@ def _change(before: np.ndarray, after: np.ndarray) -> str:
 
 def _overlaps(model: Model, target: Target) -> tuple[float, float]:
     """The IoU as `segment` draws it, which is 0 for what is not found, and the IoU whether found or not."""
-    outline = np.asarray(Image.fromarray(model.outline(target.photo, target.name)).resize(target.photo.size))
+    outline = at_size(model.outline(target.photo, target.name), target.photo.size)
     overlap = 100 * (outline & target.mask).sum() / (outline | target.mask).sum()
     return overlap * (model.locate(target.photo, target.name).found is not False), overlap
 

@@ -23,7 +23,7 @@ from eaan.model.placeholders import Placeholders
 from eaan.prefetch import prefetched
 from eaan.workspace.runs import Run
 
-_BATCH = 16
+_BATCH = 32
 _RUNNER_UP = 1.0  # logits that a place's other names may be behind its best
 _PLACEHOLDER_COST = 5.0  # logits that such a name loses, times its likeness to a placeholder
 _STANDS_OUT = 4.0  # times the uniform attention
@@ -125,9 +125,10 @@ class Model(LiveNetwork):
             raise EaanError(f"There are {len(texts):,} phrases; the limit is {MAX_LABELS}.")
         size = full_size(image, photo)
         masks = np.zeros((len(texts), *size[::-1]), bool)
+        whole = self.view_of(photo)
         for row, text in enumerate(texts):
             if self.locate(photo, text).found is not False:
-                masks[row] = at_size(self.outline(photo, text), size)
+                masks[row] = at_size(self.outline(photo, text, whole), size)
         return masks
 
     def outlined(self, photo: Image.Image, found: Explanation) -> Explanation:

@@ -39,12 +39,6 @@ class RowDifference(NamedTuple):
     by_seed: list[float]  # empty unless the two share several seeds
 
     @property
-    def ends(self) -> tuple[float, float]:
-        """Of its interval, or the difference itself where it has none."""
-        value, margin = self.difference.value, self.difference.margin
-        return (value - margin, value + margin) if margin > 0 else (value, value)
-
-    @property
     def said(self) -> str:
         return f"{with_margin(self.difference.value, self.difference.margin, '+')} {self.verdict}".strip()
 
@@ -59,7 +53,10 @@ class GapChart:
     @cached_property
     def ticks(self) -> list[float]:
         """Round numbers that span zero and all that is drawn."""
-        drawn = [0, *(value for gap in self.gaps for value in (*gap.ends, *gap.by_seed) if math.isfinite(value))]
+        drawn = [
+            0,
+            *(value for gap in self.gaps for value in (*gap.difference.ends, *gap.by_seed) if math.isfinite(value)),
+        ]
         low, high = min(drawn), max(*drawn, min(drawn) + 0.1)
         decade = 10 ** math.floor(math.log10((high - low) / 7))
         step = next(size * decade for size in (1, 2, 5, 10) if high - low <= 7.001 * size * decade)

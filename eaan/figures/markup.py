@@ -7,13 +7,12 @@ import jinja2
 
 from eaan.figures import overlay, panel, style
 from eaan.figures.panel import MatchMeter, Picture, Piece
-from eaan.figures.style import faded
 
 FIGURE_STYLE = "margin:0;font-size:.85rem;line-height:1.3;overflow-wrap:anywhere"  # a photo in a grid
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-TEMPLATES.globals.update(overlay=overlay, panel=panel, faded=faded, style=style, figure_style=FIGURE_STYLE)
+TEMPLATES.globals.update(overlay=overlay, panel=panel, style=style, figure_style=FIGURE_STYLE)
 TEMPLATES.filters["percent"] = "{:.1%}".format
 
 

@@ -112,6 +112,12 @@ class Difference(BaseModel):
             seeds = math.hypot(_seed_margin(first.seeds), _seed_margin(second.seeds))
         return cls(value=first.value - second.value, margin=math.hypot(photos, seeds))
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """Of its interval, or the difference itself where it has none."""
+        margin = self.margin if self.margin > 0 else 0
+        return self.value - margin, self.value + margin
+
     def verdict(self, higher_is_better: bool = True) -> str:
         if np.isnan(self.margin):
             return "no interval"

@@ -1,13 +1,12 @@
 """Clicking the photo names what is there."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from eaan.explanation import Explanation
 from eaan.explore.examples import Pair
 from eaan.explore.reading import quoted
 from eaan.ui.common import answers, models
+from eaan.ui.common.components import component
 from eaan.ui.common.text import errors_shown, literal
 from eaan.workspace.runs import Run
 
@@ -25,8 +24,7 @@ def _named(run: Run, pair: Pair, found: Explanation, x: float, y: float) -> str:
 @errors_shown()
 def name_clicked_place(run: Run, pair: Pair) -> None:
     line = st.container(key="named-place")
-    # It is declared at each use, since each test of the app has a registry of its own.
-    listen = st.components.v2.component("photo_clicks", js=Path(__file__).with_suffix(".js").read_text("utf-8"))
+    listen = component("photo_clicks", "attention/place.js")
     data = {"within": f".st-key-{CLICKABLE}", "pair": hash((run.digest, pair.photo_key, pair.caption))}
     place = listen(key="photo-clicks", data=data, on_place_change=lambda: None).place
     if place is None:

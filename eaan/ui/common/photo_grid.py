@@ -1,7 +1,6 @@
 """A gallery's photos as a grid. It is one element, since a Streamlit button for each photo doubles a page's time."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
@@ -11,6 +10,7 @@ from eaan.explore.gallery import Gallery
 from eaan.figures.markup import macro
 from eaan.figures.overlay import jpeg_url
 from eaan.ui.common import files
+from eaan.ui.common.components import component
 from eaan.ui.common.pair import open_in_attention
 from eaan.ui.common.text import without_paths
 
@@ -42,7 +42,7 @@ def photo_grid(
     """
     if not hits:
         return
-    captions = titles or {row: gallery.table["caption"].iat[row] for row, _ in hits}
+    captions = {row: titles[row] if titles else gallery.table["caption"].iat[row] for row, _ in hits}
     cells = []
     for row, score in hits:
         try:
@@ -54,7 +54,7 @@ def photo_grid(
     key = key and f"grid-{key}-{gallery.info.version}"
     st.html(macro("page.html", "photo_grid")(cells, smallest, faded, key, bool(more)))
     if key:
-        _listen(gallery, {row: captions[row] for row, _ in hits}, key, more)
+        _listen(gallery, captions, key, more)
 
 
 def _listen(gallery: Gallery, captions: dict[int, str], key: str, more: Callable[[int], None] | None) -> None:
@@ -63,8 +63,7 @@ def _listen(gallery: Gallery, captions: dict[int, str], key: str, more: Callable
         if more and row in captions:
             more(row)
 
-    # It is declared at each use, since each test of the app has a registry of its own.
-    listen = st.components.v2.component("grid_clicks", js=Path(__file__).with_suffix(".js").read_text("utf-8"))
+    listen = component("grid_clicks", "common/photo_grid.js")
     opened = listen(key=key, data={"key": key}, on_open_change=lambda: None, on_similar_change=search_by_it).open
     if opened in captions:
         open_in_attention(gallery, opened, captions[opened])

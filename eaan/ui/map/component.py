@@ -8,8 +8,7 @@ such a rerun would withdraw the file of a `st.download_button` that had just bee
 import base64
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from eaan.explore.gallery import Embedded
 from eaan.figures.maps import Colouring, photos_csv
 from eaan.files import digest
 from eaan.ui.common import files
+from eaan.ui.common.components import component
 from eaan.ui.common.pair import open_in_attention
 from eaan.ui.common.text import errors_shown, without_paths
 
@@ -69,11 +69,6 @@ def _packed(array: np.ndarray, dtype: str) -> str:
     return base64.b64encode(array.astype(dtype).tobytes()).decode()
 
 
-@cache
-def _source(*names: str) -> str:
-    return "\n".join((Path(__file__).parent / name).read_text("utf-8") for name in names)
-
-
 def _photo(embedded: Embedded, row: int) -> dict[str, Any]:
     record, match = embedded.gallery.table.iloc[row], float(embedded.match[row])
     photo = {
@@ -95,10 +90,7 @@ def photo_map(scene: Scene, beside: dict[str, Any], key: str) -> None:
     embedded, gallery = scene.embedded, scene.embedded.gallery
     request = _Request.model_validate(st.session_state.get(key, {}).get("request") or {})
     wanted = [row for row in request.photos if row < gallery.info.photos]
-    # It is declared at each use, since each test of the app has a registry of its own.
-    mount = st.components.v2.component(
-        "photo_map", html=_source("map.html"), css=_source("map.css"), js=_source("drawing.js", "panel.js", "map.js")
-    )
+    mount = component("photo_map", "map/map.html", "map/map.css", "map/drawing.js", "map/panel.js", "map/map.js")
     data = {
         "gallery": gallery.info.version,
         "weights": embedded.run.digest,

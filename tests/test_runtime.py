@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from eaan.encoders import conversions, converter, loading, runtime
 from eaan.encoders.building import build_tower
-from eaan.encoders.catalogue import BUILT_IN, resolve_anchor
+from eaan.encoders.catalogue import BUILT_IN, resolve, resolve_anchor
 from eaan.encoders.photo import PhotoEncoder
 from eaan.encoders.sources import location_of
 from eaan.home import ASSETS
@@ -55,6 +55,33 @@ def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_d
     exact = encoded(BUILT_IN["dinov2"])
     assert loading.runtime_name(BUILT_IN["dinov2"]) == "PyTorch"
     assert 0.99 < F.cosine_similarity(converted.tokens, exact.tokens, dim=2).mean() < 1 - 1e-6
+
+
+def transformers_resnet(folder):
+    from transformers import ConvNextImageProcessor, ResNetConfig, ResNetModel
+
+    ResNetModel(ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])).save_pretrained(folder)
+    ConvNextImageProcessor(size={"shortest_edge": 64}).save_pretrained(folder)
+    return resolve(f"hf:{folder}", "photo")
+
+
+TOWERS = {
+    "timm's CNN": lambda folder: resolve("timm:resnet18.a1_in1k", "photo"),
+    "transformers' CNN": transformers_resnet,
+    "CLIP's text": lambda folder: resolve_anchor(f"hf:{tiny_models.save_clip(folder)}").text,
+    "open_clip's CNN": lambda folder: resolve_anchor(f"open_clip:{tiny_models.save_open_clip(folder, 'resnet')}").photo,
+    "open_clip's text": lambda folder: resolve_anchor(f"open_clip:{tiny_models.save_open_clip(folder, 'resnet')}").text,
+}
+
+
+@pytest.mark.filterwarnings("ignore")  # of tracing
+@pytest.mark.parametrize("name", TOWERS)
+@torch.no_grad()
+def test_a_users_backbone_converts(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(conversions, "_is_large", lambda spec: False)  # so that naming it starts no conversion
+    monkeypatch.setattr(conversions, "_known", {})
+    spec = TOWERS[name](tmp_path / "model")
+    assert converter.convert(spec, build_tower(spec, location_of(spec)), tmp_path).arithmetic
 
 
 @pytest.mark.filterwarnings("ignore")  # of tracing

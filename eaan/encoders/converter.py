@@ -131,7 +131,9 @@ def main(arguments: list[str]) -> None:
             except (OSError, MemoryError):
                 raise  # it may go better another time
             except Exception as error:  # tracing and converting can fail in any way
-                conversion = Conversion(why_not=str(error).strip().partition("\n")[0])
+                conversion = Conversion(
+                    why_not=str(error).strip().rpartition("\n")[2].lstrip("- ")
+                )  # OpenVINO's cause is last
             if not conversion.arithmetic:
                 (folder / MODEL).unlink(missing_ok=True)
             conversion.write(folder / RECORD)

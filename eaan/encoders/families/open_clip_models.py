@@ -116,7 +116,7 @@ def photo_tower(spec: EncoderSpec, location: Path) -> Tower:
 
     def resnet(pixels: Tensor) -> tuple[Tensor, Tensor]:
         output = visual.forward_intermediates(pixels, indices=1)
-        regions = output["image_intermediates"][0].flatten(2).mT
+        regions = output["image_intermediates"][0].flatten(2).transpose(1, 2)
         return output["image_features"], visual.attnpool.c_proj(visual.attnpool.v_proj(regions))
 
     def timm_trunk(pixels: Tensor) -> tuple[Tensor, Tensor]:

@@ -50,7 +50,7 @@ def regions_of(model: Any, features: Tensor) -> Tensor:
         return features[:, getattr(model, "num_prefix_tokens", 0) :]
     if getattr(model, "output_fmt", "NCHW") == "NHWC":
         return features.flatten(1, 2)
-    return features.flatten(2).mT
+    return features.flatten(2).transpose(1, 2)
 
 
 def any_model(spec: EncoderSpec, folder: Path) -> Tower:

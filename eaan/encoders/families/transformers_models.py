@@ -186,7 +186,7 @@ def plain_photo(spec: EncoderSpec, folder: Path) -> Tower:
 
     def compute(pixels: Tensor) -> tuple[Tensor, Tensor]:
         hidden = model(pixel_values=pixels).last_hidden_state
-        tokens = hidden.flatten(2).mT if hidden.ndim == 4 else hidden
+        tokens = hidden.flatten(2).transpose(1, 2) if hidden.ndim == 4 else hidden
         extra = tokens.shape[1] - math.isqrt(tokens.shape[1]) ** 2  # class and register tokens come first
         return tokens[:, 0] if extra else tokens.mean(1), tokens[:, extra:]
 

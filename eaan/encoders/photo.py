@@ -29,9 +29,8 @@ def _resized(photo: Image.Image, size: tuple[int, int], resample: int) -> bytes:
     if resample not in _TORCH_FILTERS:
         return photo.resize(size, resample).tobytes()
     planes = torch.from_numpy(np.array(photo))[None].permute(0, 3, 1, 2)
-    return (
-        F.interpolate(planes, size, mode=_TORCH_FILTERS[resample], antialias=True)[0].permute(1, 2, 0).numpy().tobytes()
-    )
+    resized = F.interpolate(planes, size, mode=_TORCH_FILTERS[resample], antialias=True)
+    return resized.permute(0, 2, 3, 1).numpy().tobytes()
 
 
 class PhotoEncoder:

@@ -86,9 +86,8 @@ def _product(rounded: Any, weight: np.ndarray, largest_weight: int) -> Any:
     kernel = weight[..., None, None]
     scales = np.abs(kernel).max(1, keepdims=True).clip(1e-12) / largest_weight
     stored = op.convert(op.constant((kernel / scales).round().astype(np.int8)), "f32")
-    return op.transpose(
-        op.convolution(rounded, op.multiply(stored, scales), [1, 1], [0, 0], [0, 0], [1, 1]), [0, 2, 3, 1]
-    )
+    sums = op.convolution(rounded, op.multiply(stored, scales), [1, 1], [0, 0], [0, 0], [1, 1])
+    return op.transpose(sums, [0, 2, 3, 1])
 
 
 def _sums_saturate() -> bool:

@@ -90,11 +90,11 @@ def in_torch(spec: EncoderSpec, tower: Tower, precision: Precision) -> Runtime:
 
 @cache
 def processor() -> list[object]:
-    """What a compiled model depends on."""
+    """What a compiled model depends on. Virtual machines of different kinds can have the same name."""
     from openvino import Core
 
     named = [Core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU)]
+    return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU), torch.cpu._is_vnni_supported()]
 
 
 def fastest_precision() -> Precision:

@@ -69,7 +69,7 @@ def vectors() -> Iterator[Ratio]:
         model.embed(files)
 
     small, large = [photo.path for photo in jpeg_photos()[:COUNT]], camera_photos(COUNT)
-    times = medians(partial(embed, small), partial(embed, large), *towers.values(), repeats=3)
+    times = medians(partial(embed, small), partial(embed, large), *towers.values(), repeats=7)
     theirs, setting = min(zip(times[2:], towers, strict=True))
     yardstick = f"SigLIP 2's photo tower alone in transformers, on tensors ({setting})"
     for kind, time in zip(("small", "12-megapixel"), times[:2], strict=True):

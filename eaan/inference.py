@@ -14,7 +14,7 @@ from PIL import Image
 from eaan.data.captions import all_words
 from eaan.data.phrases import denied_phrases, noun_phrases, split_side
 from eaan.device import device_lock
-from eaan.encoders.loading import text_encoder
+from eaan.encoders.loading import start_loading, text_encoder
 from eaan.errors import EaanError
 from eaan.explanation import Explanation, PhraseMap
 from eaan.inputs import ImageLike, caption_of, full_size, photo_of, several_captions, several_photos
@@ -79,10 +79,12 @@ class Model(LiveNetwork):
     @torch.no_grad()
     def explain(self, image: ImageLike, caption: str, phrases: bool = True) -> Explanation:
         """Where the model looks in the photo and in the caption, how well they match, and a map for each phrase."""
-        caption = caption_of(caption)
+        caption, image = caption_of(caption), photo_of(image)
+        self._prepare()
+        start_loading(self.encoders)
         named = [span.text for span in noun_phrases(caption)] if phrases else []
         asked = named + denied_phrases(caption)
-        photo = self._photo_features([photo_of(image)])
+        photo = self._photo_features([image])
         texts = self._text_features([caption, *(split_side(phrase)[0] for phrase in asked)])
         words, cut = all_words(caption), self.words_cut(caption)
         with device_lock():

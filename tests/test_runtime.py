@@ -44,7 +44,6 @@ def test_photos_side_by_side_on_two_cores_give_the_same_features(monkeypatch):
     file, arithmetic = conversions.folder_of(spec) / conversions.MODEL, conversions.conversion_of(spec).arithmetic
     encoder = PhotoEncoder(spec, runtime.in_openvino(spec, file, arithmetic))
     pixels = [encoder.prepare(photo) for photo in PHOTOS]
-    monkeypatch.setattr("threading.Thread.start", lambda _: pytest.fail("Only one thread may call OpenVINO."))
     for found in (encoder(pixels), encoder(pixels * runtime.MANY).take(slice(-2, None))):
         torch.testing.assert_close(found.tokens, expected.tokens, atol=1e-5, rtol=0)
 

@@ -155,14 +155,17 @@ def plain(image: Image.Image) -> Image.Image:
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGBA" if alpha else "RGB").convert("RGB")
-    image = image.resize(_working_size(image), Image.Resampling.BICUBIC, reducing_gap=2)
+    if _working_size(image) != image.size:
+        image = image.resize(_working_size(image), Image.Resampling.BICUBIC, reducing_gap=2)
     if profile:
         with suppress(ImageCms.PyCMSError):  # viewers, too, show a photo whose profile is broken
             srgb = ImageCms.createProfile("sRGB")
             image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-    white = Image.new("RGB", image.size, "white")  # also leaves behind the metadata, such as a location
-    white.paste(image.convert("RGB"), mask=alpha.resize(image.size) if alpha else None)
-    return white
+    image = image.convert("RGB")  # always a copy
+    if alpha:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha.resize(image.size))
+    image.info.clear()  # its metadata, such as a location
+    return image
 
 
 def _decoded(image: Image.Image) -> Image.Image:

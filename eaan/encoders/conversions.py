@@ -18,6 +18,7 @@ from eaan.files import Stored, digest
 
 RECIPE = 3  # raise this when a conversion would come out differently
 RECORD, MODEL = "conversion.json", "model.blob"
+POOLING = "pooling.blob"  # an anchor's photo tower again, without the work that only its regions need
 LEAST_BYTES = 20_000_000  # a smaller model is done in PyTorch before a conversion would have started
 
 _known: dict[Path, "Conversion"] = {}

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from eaan.data.photos import load_photo
 from eaan.encoders.base import Encoded, Tower
 from eaan.encoders.building import build_encoder, build_tower
-from eaan.encoders.conversions import MODEL, RECORD, Conversion, stored_conversion
+from eaan.encoders.conversions import MODEL, POOLING, RECORD, Conversion, stored_conversion
 from eaan.encoders.photo import PhotoEncoder
 from eaan.encoders.runtime import (
     Arithmetic,
@@ -94,6 +94,13 @@ def _graph(spec: EncoderSpec, tower: Tower, example: Batch, arithmetic: Arithmet
     return convert_model(tower, example_input=example, input=[[count, *tensor.shape[1:]] for tensor in example])
 
 
+def _pooled_only(graph: Any) -> Any:
+    """With the pooled vector in the place of the regions too."""
+    from openvino import Model
+
+    return Model([graph.get_results()[0].input_value(0)] * 2, graph.get_parameters())
+
+
 def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
     from eaan.encoders.quantisation import quantise  # it imports OpenVINO, which must wait for `runtime`'s settings
 
@@ -111,9 +118,10 @@ def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
         if arithmetic == "int8":
             quantise(graph)
         save_compiled(graph, folder / MODEL, arithmetic)
-        del graph
         found = _trial(build_encoder(spec, location_of(spec), in_openvino(spec, folder / MODEL, arithmetic)))
         if all(map(_is_close, found, expected)):
+            if spec.tokens == "aligned":
+                save_compiled(_pooled_only(graph), folder / POOLING, arithmetic)
             return Conversion(arithmetic=arithmetic)
     return Conversion(why_not="converted, its features differ too much")
 

@@ -11,6 +11,7 @@ from PIL import Image
 from eaan.device import device_lock
 from eaan.encoders.base import Encoded, padded
 from eaan.encoders.loading import features_key, photo_encoder, text_encoder
+from eaan.encoders.runtime import MANY
 from eaan.encoders.spec import EncoderSpec
 
 REMEMBERED_PHOTOS, REMEMBERED_TEXTS = 128, 1024
@@ -20,12 +21,15 @@ _photos: _Memory = OrderedDict()
 _texts: _Memory = OrderedDict()
 
 
-def encode_photos(spec: EncoderSpec, photos: Sequence[Image.Image]) -> Encoded:
+def encode_photos(spec: EncoderSpec, photos: Sequence[Image.Image], needs_regions: bool = True) -> Encoded:
+    """A few photos get their regions anyway, which saves loading a second model."""
     encoder = photo_encoder(spec)
     for photo in photos:
         photo.load()  # which no two threads may do
     with ThreadPoolExecutor(torch.get_num_threads()) as resizers:
         pixels = list(resizers.map(encoder.prepare, photos))
+    if not needs_regions and len(photos) >= MANY:
+        return encoder.without_regions(pixels, spec.grid)
     return _recall(_photos, REMEMBERED_PHOTOS, spec, pixels, encoder)
 
 

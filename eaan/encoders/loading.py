@@ -30,6 +30,13 @@ def prepare(specs: Iterable[EncoderSpec], progress: Progress = quiet) -> None:
     conversions.convert(specs)
 
 
+def start_loading(specs: Iterable[EncoderSpec]) -> None:
+    """Side by side, where each would otherwise load in turn, at its first use."""
+    for spec in specs:
+        if spec.family != "glove":
+            _encoder(spec).runtime.start()
+
+
 def runtime_name(spec: EncoderSpec) -> str:
     return "OpenVINO" if conversions.conversion_of(spec).arithmetic else "PyTorch"
 
@@ -67,7 +74,10 @@ def _load(spec: EncoderSpec, location: Path) -> PhotoEncoder | TextEncoder:
         if spec.family == "glove":
             return GloveEncoder(location)
         if arithmetic:
-            runtime = in_openvino(spec, conversions.folder_of(spec) / conversions.MODEL, arithmetic)
+            folder = conversions.folder_of(spec)
+            runtime = in_openvino(spec, folder / conversions.MODEL, arithmetic)
+            if (folder / conversions.POOLING).exists():
+                runtime.pooled_only = in_openvino(spec, folder / conversions.POOLING, arithmetic)
         else:
             runtime = in_torch(spec, build_tower(spec, location), torch_precision(spec))
         return build_encoder(spec, location, runtime)

@@ -65,6 +65,13 @@ class PhotoEncoder:
             raise ValueError(f"its {regions.shape[1]} regions form no square grid")
         return Encoded(pooled, regions, torch.ones(regions.shape[:2], dtype=torch.bool), grid)
 
+    def without_regions(self, photos: Sequence[Pixels], grid: int) -> Encoded:
+        """The same pooled vectors, and regions of no width."""
+        runtime = self.runtime.pooled_only or self.runtime
+        pooled, _ = runtime(self._normalised([photo.cropped or photo.squashed for photo in photos]))
+        regions = torch.zeros(len(photos), grid**2, 0)
+        return Encoded(pooled, regions, torch.ones(regions.shape[:2], dtype=torch.bool), grid)
+
     def _normalised(self, photos: Sequence[bytes]) -> Tensor:
         side, mean, deviation = self.preprocessing.side, self.preprocessing.mean, self.preprocessing.deviation
         pixels = torch.frombuffer(bytearray().join(photos), dtype=torch.uint8).view(-1, side, side, 3)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from openvino import Core, Model
+from openvino import Core, Model, PartialShape
 from openvino import opset13 as op
 from openvino.passes import ConstantFolding, Manager
 from scipy.linalg import hadamard
@@ -30,6 +30,8 @@ def quantise(graph: Any) -> None:
             readers[node.input_value(0)].append(node)
         elif node.get_type_name() == "Gelu" and node.get_attributes()["approximation_mode"] == "TANH":
             node.output(0).replace(_gelu_by_sigmoid(node.input_value(0)).output(0))
+        elif _is_unmasked_attention(node):
+            node.output(0).replace(_attention_by_products(*node.input_values()).output(0))
     largest_weight = 63 if _sums_saturate() else 127
     for layers in readers.values():
         _replace(layers, largest_weight)
@@ -55,6 +57,19 @@ def _gelu_by_sigmoid(x: Any) -> Any:
     return op.multiply(x, op.sigmoid(op.multiply(op.multiply(x, slope), np.float32(np.sqrt(8 / np.pi)))))
 
 
+def _is_unmasked_attention(node: Any) -> bool:
+    """A mask of one number masks nothing."""
+    if node.get_type_name() != "ScaledDotProductAttention" or node.get_attributes()["causal"]:
+        return False
+    return node.get_input_size() == 5 and node.get_input_partial_shape(3) == PartialShape([])
+
+
+def _attention_by_products(queries: Any, keys: Any, values: Any, mask: Any, scale: Any) -> Any:
+    """OpenVINO's own transposes the keys in a slow step of its own."""
+    weights = op.softmax(op.multiply(op.matmul(queries, keys, False, True), scale), -1)
+    return op.matmul(weights, values, False, False)
+
+
 def _replace(layers: list[Any], largest_weight: int) -> None:
     """Tokens and weights are rotated alike, which leaves their product as it was."""
     tokens, channels = layers[0].input_value(0), _weight_of(layers[0]).shape[1]
@@ -76,18 +91,19 @@ def _replace(layers: list[Any], largest_weight: int) -> None:
 
 
 def _rounded(tokens: Any) -> Any:
-    """From (1, 1, tokens, channels) to (1, channels, 1, tokens), which moves nothing in memory."""
-    ends = np.float32(-128), np.float32(127)
-    return op.transpose(op.fake_quantize(tokens, *ends, *ends, 256), [0, 3, 1, 2])
+    """Unsigned, for which OpenVINO loads the weights sooner. As (1, channels, 1, tokens), which moves no memory."""
+    ends = map(np.float32, (-128, 127, 0, 255))
+    return op.transpose(op.fake_quantize(tokens, *ends, 256), [0, 3, 1, 2])
 
 
 def _product(rounded: Any, weight: np.ndarray, largest_weight: int) -> Any:
     """As a convolution: with AVX2 alone, OpenVINO's 8-bit matrix product is half as fast."""
-    kernel = weight[..., None, None]
-    scales = np.abs(kernel).max(1, keepdims=True).clip(1e-12) / largest_weight
-    stored = op.convert(op.constant((kernel / scales).round().astype(np.int8)), "f32")
-    sums = op.convolution(rounded, op.multiply(stored, scales), [1, 1], [0, 0], [0, 0], [1, 1])
-    return op.transpose(sums, [0, 2, 3, 1])
+    scales = np.abs(weight).max(1, keepdims=True).clip(1e-12) / largest_weight
+    levels = (weight / scales).round()
+    stored = op.convert(op.constant(levels.astype(np.int8)[..., None, None]), "f32")
+    sums = op.convolution(rounded, op.multiply(stored, scales[..., None, None]), [1, 1], [0, 0], [0, 0], [1, 1])
+    at_zero = 128 * levels.sum(1, keepdims=True) * scales
+    return op.transpose(op.add(sums, -at_zero[None, ..., None]), [0, 2, 3, 1])
 
 
 def _sums_saturate() -> bool:

@@ -7,6 +7,7 @@ import mmap
 import os
 import sys
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,7 @@ BATCH = 128
 MANY = 12  # batches, from which each core takes its own, as that is faster than sharing each
 MOST_STREAMS = 8
 Batch = tuple[Tensor, ...]  # a tower's inputs
+_IMPORTERS = ThreadPoolExecutor(2, "importers")
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or importing OpenVINO reports to Intel
 if "ONEDNN_MAX_CPU_ISA" in os.environ:  # OpenVINO fails to compile unless its own limit is the same
@@ -59,6 +61,8 @@ class Runtime:
     compute: Callable[[list[Batch]], list[tuple[Tensor, Tensor]]]  # of some batches
     batch: int
     bytes: int  # of the weights
+    start: Callable[[], object] = lambda: None  # get ready for a few inputs, while the caller goes on
+    pooled_only: "Runtime | None" = None  # faster, where the tokens are not wanted
 
     @torch.no_grad()
     @device_lock()
@@ -126,24 +130,23 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
     threads = torch.get_num_threads()
     with file.open("rb") as opened:
         mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY)  # never written, but a tensor must allow it
-    by_streams: dict[int, Any] = {}
+    blob = openvino.Tensor(np.frombuffer(mapped, np.uint8), shared_memory=True)
+
+    @cache
+    def loading(streams: int) -> Future[Any]:
+        return _IMPORTERS.submit(openvino.Core().import_model, blob, "CPU", _options(arithmetic, streams))
 
     def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
-        """From this thread alone: OpenVINO's bindings can deadlock if two threads make their first calls at once."""
-        streams = min(threads, MOST_STREAMS) if len(batches) >= MANY else 1
-        is_first = streams not in by_streams
-        if is_first:
-            blob = openvino.Tensor(np.frombuffer(mapped, np.uint8), shared_memory=True)
-            by_streams[streams] = openvino.Core().import_model(blob, "CPU", _options(arithmetic, streams))
-        model = by_streams[streams]
+        """From this thread alone: OpenVINO's bindings can deadlock if two threads pass their first arrays at once."""
+        model = loading(min(threads, MOST_STREAMS) if len(batches) >= MANY else 1).result()
         requests = [model.create_infer_request() for _ in batches]
         for request, inputs in zip(requests, batches, strict=True):
             request.start_async([tensor.contiguous().numpy() for tensor in inputs])
         for request in requests:
             request.wait()
-        if is_first and sys.platform != "win32":  # it now has the layers' weights in a layout of its own
+        if sys.platform != "win32":  # it has the layers' weights in a layout of its own, so these need not stay
             mapped.madvise(mmap.MADV_DONTNEED)
         outputs = (request.results for request in requests)
         return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 
-    return Runtime(compute, cpu_batch(arithmetic, spec), file.stat().st_size)
+    return Runtime(compute, cpu_batch(arithmetic, spec), file.stat().st_size, lambda: loading(1))

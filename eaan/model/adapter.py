@@ -62,5 +62,7 @@ class Adapter(nn.Module):
         with torch.autocast(photos.pooled.device.type, enabled=False):  # bfloat16 would round small distances away
             gate = self.gate(photos.pooled)
             pooled = F.normalize(photos.pooled + gate * self.pooled(photos.pooled))
+        if not photos.tokens.numel():  # of photos that meet no text
+            return replace(photos, pooled=pooled)
         regions = photos.tokens + (gate[..., None] * self.regions(photos.tokens)).to(photos.tokens.dtype)
         return replace(photos, pooled=pooled, tokens=regions)

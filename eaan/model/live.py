@@ -92,15 +92,19 @@ class LiveNetwork:
     def _on_grid(self, regions: torch.Tensor) -> np.ndarray:
         return regions.view(-1, self.encoders.grid, self.encoders.grid).cpu().numpy()
 
-    def _photo_inputs(self, photos: Sequence[Image.Image]) -> Inputs:
+    def _prepare(self) -> None:
         if not self._is_prepared:
             prepare(self.encoders)
             self._is_prepared = True
-        return {role: encode_photos(spec, photos) for role, spec in self.encoders.photo.items()}
+
+    def _photo_inputs(self, photos: Sequence[Image.Image], alone: bool = False) -> Inputs:
+        self._prepare()
+        specs = self.encoders.photo.items()
+        return {role: encode_photos(spec, photos, needs_regions=role != "anchor" or not alone) for role, spec in specs}
 
     def _photo_features(self, photos: Sequence[Image.Image], alone: bool = False) -> Any:
         """The network's own, on its device. Those that meet no text need less."""
-        inputs = self._photo_inputs(photos)
+        inputs = self._photo_inputs(photos, alone)
         encode = self.network.encode_for_photo_alone if alone else self.network.encode_photos
         with device_lock():
             return encode(self._on_device(inputs))

@@ -43,6 +43,7 @@ def test_a_clip_alone_gives_its_own_vectors(clip):
     theirs, model = CLIPModel.from_pretrained(clip)(**inputs), eaan.load(f"hf:{clip}")
     assert PHOTO.width != PHOTO.height  # so the vector is of CLIP's centre crop
     assert_same_direction(model.embed(PHOTO), theirs.image_embeds)
+    assert_same_direction(model.embed([PHOTO] * 12), theirs.image_embeds)  # so many go without their regions
     assert_same_direction(model.embed(captions=TEXTS), theirs.text_embeds)
     found = model.explain(PHOTO, TEXTS[0])
     assert found.match == pytest.approx((theirs.text_embeds[0] @ theirs.image_embeds[0]).item(), abs=0.02)

@@ -97,6 +97,11 @@ def test_a_fine_tune_learns_class_folders_and_their_words(tuned, folders):
     assert eaan.load(tuned.folder).name_place(folders.photos[0].path, 0.5, 0.5)
 
 
+def test_a_fine_tune_adapts_many_photos_as_it_does_a_few(tuned, folders):
+    model, files = eaan.load(tuned.folder), [photo.path for photo in folders.photos[:12]]
+    np.testing.assert_allclose(model.embed(files)[:2], model.embed(files[:2]), atol=1e-4)
+
+
 def test_a_fine_tune_keeps_its_parents_thresholds_and_its_control_is_not_adapted(tuned, folders):
     parent = find_run("default")
     kept = {"presence", "reading", "closeness"}

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import torch
 from PIL import Image
 from torch.nn import functional as F
 
-from eaan.encoders import conversions, converter, loading, runtime
+import eaan
+from eaan.encoders import conversions, converter, live, loading, runtime
 from eaan.encoders.building import build_tower
 from eaan.encoders.catalogue import BUILT_IN, resolve, resolve_anchor
 from eaan.encoders.photo import PhotoEncoder
@@ -38,14 +40,42 @@ def test_the_defaults_encoders_are_converted_and_a_vector_does_not_depend_on_its
 
 
 def test_photos_side_by_side_on_two_cores_give_the_same_features(monkeypatch):
+    import openvino
+
     spec = BUILT_IN["dinov2"]
     expected = encoded(spec)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     file, arithmetic = conversions.folder_of(spec) / conversions.MODEL, conversions.conversion_of(spec).arithmetic
     encoder = PhotoEncoder(spec, runtime.in_openvino(spec, file, arithmetic))
     pixels = [encoder.prepare(photo) for photo in PHOTOS]
+    start, callers = openvino.InferRequest.start_async, set()
+    monkeypatch.setattr(
+        openvino.InferRequest, "start_async", lambda *given: (callers.add(threading.get_ident()), start(*given))
+    )
     for found in (encoder(pixels), encoder(pixels * runtime.MANY).take(slice(-2, None))):
         torch.testing.assert_close(found.tokens, expected.tokens, atol=1e-5, rtol=0)
+    assert callers == {threading.get_ident()}  # two could deadlock
+
+
+def test_a_load_that_failed_is_tried_again(monkeypatch):
+    import openvino
+
+    spec = BUILT_IN["dinov2"]
+    expected, file = encoded(spec), conversions.folder_of(spec) / conversions.MODEL
+    encoder = PhotoEncoder(spec, runtime.in_openvino(spec, file, conversions.conversion_of(spec).arithmetic))
+    pixels = [encoder.prepare(photo) for photo in PHOTOS]
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(openvino.Core, "import_model", lambda *_: bytes(2**62))
+        encoder(pixels)
+    torch.testing.assert_close(encoder(pixels).pooled, expected.pooled)
+
+
+def test_many_photos_alone_skip_the_anchors_regions_and_get_the_same_vectors(monkeypatch):
+    model = eaan.load()
+    expected, anchor = model.embed(PHOTOS), loading.photo_encoder(model.encoders.anchor.photo)
+    live._photos.clear()
+    monkeypatch.setattr(anchor.runtime, "compute", None)
+    np.testing.assert_allclose(model.embed(PHOTOS * (runtime.MANY // 2))[-2:], expected, atol=1e-4)
 
 
 def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_did_not_try(monkeypatch):
@@ -94,7 +124,7 @@ def test_a_model_whose_conversion_is_off_stays_in_pytorch(tmp_path, monkeypatch)
     converter.main([photo.model_dump_json(), str(conversions.folder_of(photo))])
     assert "differ too much" in conversions.conversion_of(photo).why_not
     assert loading.runtime_name(photo) == "PyTorch"
-    assert list(conversions.folder_of(photo).glob("model.*")) == []
+    assert list(conversions.folder_of(photo).glob("*.blob")) == []
 
 
 def test_a_search_loads_no_photo_encoder_nor_transformers_and_reports_no_usage():

@@ -94,16 +94,20 @@ def _graph(spec: EncoderSpec, tower: Tower, example: Batch, arithmetic: Arithmet
     return convert_model(tower, example_input=example, input=[[count, *tensor.shape[1:]] for tensor in example])
 
 
-def _pooled_only(graph: Any) -> Any:
-    """With the pooled vector in the place of the regions too."""
-    from openvino import Model
+def _save(spec: EncoderSpec, graph: Any, arithmetic: Arithmetic, folder: Path) -> None:
+    from openvino import Model  # here, since it must wait for the environment that `runtime` sets
 
-    return Model([graph.get_results()[0].input_value(0)] * 2, graph.get_parameters())
+    from eaan.encoders.quantisation import quantise
+
+    if arithmetic == "int8":
+        quantise(graph)
+    save_compiled(graph, folder / MODEL, arithmetic)
+    if spec.tokens == "aligned":
+        pooled = graph.get_results()[0].input_value(0)
+        save_compiled(Model([pooled, pooled], graph.get_parameters()), folder / POOLING, arithmetic)
 
 
 def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
-    from eaan.encoders.quantisation import quantise  # it imports OpenVINO, which must wait for `runtime`'s settings
-
     calls: list[Batch] = []
 
     def recorded(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
@@ -114,14 +118,9 @@ def convert(spec: EncoderSpec, tower: Tower, folder: Path) -> Conversion:
     if not is_sentence_encoder(spec):
         _shrink_tables(tower)
     for arithmetic in _candidates(spec, tower):
-        graph = _graph(spec, tower, calls[0], arithmetic)
-        if arithmetic == "int8":
-            quantise(graph)
-        save_compiled(graph, folder / MODEL, arithmetic)
+        _save(spec, _graph(spec, tower, calls[0], arithmetic), arithmetic, folder)
         found = _trial(build_encoder(spec, location_of(spec), in_openvino(spec, folder / MODEL, arithmetic)))
         if all(map(_is_close, found, expected)):
-            if spec.tokens == "aligned":
-                save_compiled(_pooled_only(graph), folder / POOLING, arithmetic)
             return Conversion(arithmetic=arithmetic)
     return Conversion(why_not="converted, its features differ too much")
 
@@ -138,12 +137,11 @@ def main(arguments: list[str]) -> None:
                 conversion = convert(spec, tower, folder)
             except (OSError, MemoryError):
                 raise  # it may go better another time
-            except Exception as error:  # tracing and converting can fail in any way
-                conversion = Conversion(
-                    why_not=str(error).strip().rpartition("\n")[2].lstrip("- ")
-                )  # OpenVINO's cause is last
+            except Exception as error:  # tracing and converting can fail in any way; OpenVINO names the cause last
+                conversion = Conversion(why_not=str(error).strip().rpartition("\n")[2].lstrip("- "))
             if not conversion.arithmetic:
-                (folder / MODEL).unlink(missing_ok=True)
+                for name in (MODEL, POOLING):
+                    (folder / name).unlink(missing_ok=True)
             conversion.write(folder / RECORD)
 
 

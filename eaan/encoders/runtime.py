@@ -138,7 +138,10 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
 
     def compute(batches: list[Batch]) -> list[tuple[Tensor, Tensor]]:
         """From this thread alone: OpenVINO's bindings can deadlock if two threads pass their first arrays at once."""
-        model = loading(min(threads, MOST_STREAMS) if len(batches) >= MANY else 1).result()
+        loaded = loading(min(threads, MOST_STREAMS) if len(batches) >= MANY else 1)
+        if loaded.exception():  # such as for want of memory, so the next call tries again
+            loading.cache_clear()
+        model = loaded.result()
         requests = [model.create_infer_request() for _ in batches]
         for request, inputs in zip(requests, batches, strict=True):
             request.start_async([tensor.contiguous().numpy() for tensor in inputs])

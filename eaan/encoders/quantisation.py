@@ -91,19 +91,18 @@ def _replace(layers: list[Any], largest_weight: int) -> None:
 
 
 def _rounded(tokens: Any) -> Any:
-    """Unsigned, for which OpenVINO loads the weights sooner. As (1, channels, 1, tokens), which moves no memory."""
-    ends = map(np.float32, (-128, 127, 0, 255))
-    return op.transpose(op.fake_quantize(tokens, *ends, 256), [0, 3, 1, 2])
+    """From (1, 1, tokens, channels) to (1, channels, 1, tokens), which moves nothing in memory."""
+    ends = np.float32(-128), np.float32(127)
+    return op.transpose(op.fake_quantize(tokens, *ends, *ends, 256), [0, 3, 1, 2])
 
 
 def _product(rounded: Any, weight: np.ndarray, largest_weight: int) -> Any:
     """As a convolution: with AVX2 alone, OpenVINO's 8-bit matrix product is half as fast."""
-    scales = np.abs(weight).max(1, keepdims=True).clip(1e-12) / largest_weight
-    levels = (weight / scales).round()
-    stored = op.convert(op.constant(levels.astype(np.int8)[..., None, None]), "f32")
-    sums = op.convolution(rounded, op.multiply(stored, scales[..., None, None]), [1, 1], [0, 0], [0, 0], [1, 1])
-    at_zero = 128 * levels.sum(1, keepdims=True) * scales
-    return op.transpose(op.add(sums, -at_zero[None, ..., None]), [0, 2, 3, 1])
+    kernel = weight[..., None, None]
+    scales = np.abs(kernel).max(1, keepdims=True).clip(1e-12) / largest_weight
+    stored = op.convert(op.constant((kernel / scales).round().astype(np.int8)), "f32")
+    sums = op.convolution(rounded, op.multiply(stored, scales), [1, 1], [0, 0], [0, 0], [1, 1])
+    return op.transpose(sums, [0, 2, 3, 1])
 
 
 def _sums_saturate() -> bool:

@@ -108,7 +108,7 @@ def switching() -> Iterator[Ratio]:
             settle(bare)
         links = page.get_by_test_id("stSidebarNav").get_by_role("link")
         times: dict[str, list[float]] = {}
-        for _ in range(6):
+        for _ in range(16):
             for link in links.all():
                 title = link.inner_text().split()[-1]
                 times.setdefault(title, []).append(_click(page, link))

@@ -128,7 +128,7 @@ def commands() -> Iterator[Ratio]:
         script("search", text, stored),
         process("-m", "eaan", "explain", photo, text),
         script("explain", text, photo),
-        repeats=3,
+        repeats=5,
     )
     for name, ours, theirs in zip(("search", "explain"), times[::2], times[1::2], strict=True):
         yardstick = "a script that does it with SigLIP 2 alone, in transformers"

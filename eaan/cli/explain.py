@@ -1,5 +1,6 @@
 """`eaan explain`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,6 +43,7 @@ def explain(
         return _explain_dataset(source, run, out, split, overwrite, trust_code, as_json)
     if out:
         require_new(out, overwrite)
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or torch's idle threads spin while the encoders load
     pair, model = Pair.of_file(Path(source), caption), eaan.load(run, trust_code=trust_code)
     found = model.outlined(pair.photo, model.explain(pair.photo, pair.caption))
     for caveat in caveats(model.run, found):

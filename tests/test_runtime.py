@@ -188,6 +188,6 @@ def test_8_bits_keep_every_token_beside_a_huge_token_and_a_huge_channel(length):
 def test_a_photo_is_resized_as_pillow_does_it(resample, size):
     spec, photo = BUILT_IN["siglip2"], PHOTOS[0].resize(size)
     spec = spec.model_copy(update={"photo": spec.photo.model_copy(update={"resample": int(resample)})})
-    found = PhotoEncoder(spec, runtime.Runtime(None, 1, 0)).prepare(photo).squashed
+    found = PhotoEncoder(spec, runtime.Runtime(None, 1, 0, is_rounded=True)).prepare(photo).squashed
     expected = np.asarray(photo.resize((224, 224), resample), int)
     np.testing.assert_allclose(np.frombuffer(found, np.uint8), expected.ravel(), atol=2)

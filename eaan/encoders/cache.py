@@ -27,7 +27,7 @@ from eaan.errors import EaanError
 from eaan.files import digest, free_bytes, list_as_ours
 from eaan.home import cache_dir
 
-LAYOUT = 3  # raise this when a record changes, or what an encoder computes from the same spec
+LAYOUT = 2  # raise this when a record changes, or what an encoder computes from the same spec
 _SPARE_BYTES = 200_000_000
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR  # the last: not our table
 _REMEDY = "Free some space, clear the cache, or set EAAN_HOME to another disk."

@@ -43,7 +43,9 @@ def runtime_name(spec: EncoderSpec) -> str:
 
 def features_key(spec: EncoderSpec) -> str:
     """What an encoder's features depend on, on this machine."""
-    return f"{spec.key} {runtime_name(spec)}, {conversions.conversion_of(spec).arithmetic or torch_precision(spec)}"
+    arithmetic = conversions.conversion_of(spec).arithmetic
+    precision = f"{arithmetic} by recipe {conversions.RECIPE}" if arithmetic else torch_precision(spec)
+    return f"{spec.key} {runtime_name(spec)}, {precision}"
 
 
 def photo_encoder(spec: EncoderSpec) -> PhotoEncoder:

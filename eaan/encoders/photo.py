@@ -24,10 +24,8 @@ class Pixels(NamedTuple):
     cropped: bytes | None  # where the model's own preprocessing would show it something else
 
 
-def _resized(photo: Image.Image, size: tuple[int, int], resample: int) -> bytes:
-    """For the usual filters, torch gives Pillow's pixels, give or take a level, in half its time."""
-    if resample not in _TORCH_FILTERS:
-        return photo.resize(size, resample).tobytes()
+def _resized_by_torch(photo: Image.Image, size: tuple[int, int], resample: int) -> bytes:
+    """Pillow's pixels, give or take a level, in half its time."""
     planes = torch.from_numpy(np.array(photo))[None].permute(0, 3, 1, 2)
     resized = F.interpolate(planes, size, mode=_TORCH_FILTERS[resample], antialias=True)
     return resized.permute(0, 2, 3, 1).numpy().tobytes()
@@ -41,7 +39,10 @@ class PhotoEncoder:
 
     def prepare(self, photo: Image.Image) -> Pixels:
         size, resample = (self.preprocessing.side,) * 2, self.preprocessing.resample
-        squashed = _resized(photo, size, resample)
+        if self.runtime.is_rounded and resample in _TORCH_FILTERS:
+            squashed = _resized_by_torch(photo, size, resample)
+        else:
+            squashed = photo.resize(size, resample).tobytes()
         box = self._crop_box(*photo.size)
         return Pixels(squashed, None if box == (0, 0, *photo.size) else photo.resize(size, resample, box).tobytes())
 

@@ -61,6 +61,7 @@ class Runtime:
     compute: Callable[[list[Batch]], list[tuple[Tensor, Tensor]]]  # of some batches
     batch: int
     bytes: int  # of the weights
+    is_rounded: bool = False  # so that a pixel's last bit is lost in its own noise
     start: Callable[[], object] = lambda: None  # get ready for a few inputs, while the caller goes on
     pooled_only: "Runtime | None" = None  # faster, where the tokens are not wanted
 
@@ -152,4 +153,6 @@ def in_openvino(spec: EncoderSpec, file: Path, arithmetic: Arithmetic) -> Runtim
         outputs = (request.results for request in requests)
         return [(torch.from_numpy(output[0]), torch.from_numpy(output[1])) for output in outputs]
 
-    return Runtime(compute, cpu_batch(arithmetic, spec), file.stat().st_size, lambda: loading(1))
+    return Runtime(
+        compute, cpu_batch(arithmetic, spec), file.stat().st_size, arithmetic != "float32", lambda: loading(1)
+    )

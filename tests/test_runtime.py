@@ -82,7 +82,7 @@ def test_converted_regions_stay_close_to_float32_on_photos_that_the_conversion_d
     converted = encoded(BUILT_IN["dinov2"])
     monkeypatch.setenv("EAAN_PRECISION", "float32")
     exact = encoded(BUILT_IN["dinov2"])
-    assert loading.runtime_name(BUILT_IN["dinov2"]) == "PyTorch"
+    assert loading.features_key(BUILT_IN["dinov2"]).endswith("PyTorch, float32")
     assert 0.99 < F.cosine_similarity(converted.tokens, exact.tokens, dim=2).mean() < 1 - 1e-6
 
 

@@ -294,8 +294,7 @@ def test_every_shipped_run_matches_its_stored_examples(name):
         assert stored_explanation(example, model.run.digest, stored.wrong_caption).phrases
     pair = example_pair(example)
     live, stored = model.explain(pair.photo, pair.caption), stored_explanation(example, model.run.digest, pair.caption)
-    rounding = 0.1 if name == "as-published" else 0.02  # 8 bits move that run's score up to 0.06 from float32's
-    assert live.match == pytest.approx(stored.match, abs=rounding)
+    assert live.match == pytest.approx(stored.match, abs=0.02)
     evidence = {phrase.text: phrase.evidence for phrase in stored.phrases}
     assert {phrase.text: phrase.evidence for phrase in live.phrases} == pytest.approx(evidence, abs=0.3)
     for ours, theirs in zip([live, *live.phrases], [stored, *stored.phrases], strict=True):

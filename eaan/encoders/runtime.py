@@ -48,10 +48,14 @@ def is_sentence_encoder(spec: EncoderSpec) -> bool:
     return spec.modality == "text" and spec.family in ("transformers", "glove")
 
 
+def fastest_precision(device: torch.device = CPU) -> Precision:
+    return "bfloat16" if has_bfloat16(device) else "float32"
+
+
 def torch_precision(spec: EncoderSpec) -> Precision:
     if is_sentence_encoder(spec) or asked_precision() == "float32":
         return "float32"
-    return "bfloat16" if asked_precision() or has_bfloat16(best_device()) else "float32"
+    return "bfloat16" if asked_precision() else fastest_precision(best_device())
 
 
 @dataclass
@@ -102,13 +106,8 @@ def processor() -> list[object]:
     return [*named, os.environ.get("OV_CPU_MAX_ISA"), has_bfloat16(CPU), torch.cpu._is_vnni_supported()]
 
 
-def fastest_precision() -> Precision:
-    """On this CPU. What lies between a model's 8-bit layers runs in it too."""
-    return "bfloat16" if has_bfloat16(CPU) else "float32"
-
-
 def _options(arithmetic: Arithmetic, streams: int = 1) -> dict[str, object]:
-    precision = fastest_precision() if arithmetic == "int8" else arithmetic
+    precision = fastest_precision() if arithmetic == "int8" else arithmetic  # of what lies between the 8-bit layers
     return {
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),

@@ -42,6 +42,10 @@ class RowDifference(NamedTuple):
     def said(self) -> str:
         return f"{with_margin(self.difference.value, self.difference.margin, '+')} {self.verdict}".strip()
 
+    @property
+    def said_by_seed(self) -> list[str]:
+        return [with_margin(value, 0, "+") for value in self.by_seed]
+
 
 @dataclass(frozen=True)
 class GapChart:
@@ -53,10 +57,8 @@ class GapChart:
     @cached_property
     def ticks(self) -> list[float]:
         """Round numbers that span zero and all that is drawn."""
-        drawn = [
-            0,
-            *(value for gap in self.gaps for value in (*gap.difference.ends, *gap.by_seed) if math.isfinite(value)),
-        ]
+        values = (value for gap in self.gaps for value in (*gap.difference.ends, *gap.by_seed))
+        drawn = [0, *filter(math.isfinite, values)]
         low, high = min(drawn), max(*drawn, min(drawn) + 0.1)
         decade = 10 ** math.floor(math.log10((high - low) / 7))
         step = next(size * decade for size in (1, 2, 5, 10) if high - low <= 7.001 * size * decade)
